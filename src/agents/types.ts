@@ -1,0 +1,46 @@
+import type { Agent } from '../config/loop-schema.js';
+import type { ResourceLimit } from '../sandbox/types.js';
+
+/** One go of an agent. */
+export interface AgentJob {
+  agent: Agent;
+  /** Goes to stdin unchanged. */
+  prompt: string;
+  /** What roundpen tells a built-in agent beside the prompt: the task file, what is protected. */
+  briefing: string;
+  cwd: string;
+  env: Record<string, string>;
+  timeoutMs: number;
+  /** The agent is ended after this much silence, unless `busy()` says that a model reply is under way. */
+  idleMs: number;
+  busy(): boolean;
+  /** Commands that must pass before the agent may stop. Advice only: the host verifies afterwards. */
+  gate?: { name: string; run: string; cwd: string; timeoutMs: number }[];
+  /** Set to carry a conversation on. `saved` is an earlier outcome's `session`. */
+  conversation?: { saved?: Buffer };
+  signal: AbortSignal;
+  onActivity(activity: Activity): void;
+}
+
+export interface AgentOutcome {
+  /** Only `finished` is a normal ending. */
+  ending: 'finished' | 'failed' | 'max-turns' | 'timeout' | 'idle' | 'stopped' | ResourceLimit | 'output';
+  /** The ending in words, such as `exited with code 2`. */
+  detail: string;
+  /** The agent's last message; for a command, the end of its stdout. */
+  result: string;
+  session?: Buffer;
+  /** What the agent says it cost. Never trusted. */
+  reportedUsd?: number;
+}
+
+/** What an agent is seen doing. Every string is the agent's, cut to a bounded length. */
+export type Activity =
+  | { kind: 'text'; text: string }
+  | { kind: 'tool'; tool: string; summary: string }
+  | { kind: 'edit'; path: string }
+  | { kind: 'tool-result'; text: string; failed: boolean }
+  | { kind: 'tool-denied'; tool: string; summary: string }
+  /** A command agent's output, or a built-in agent's stderr. */
+  | { kind: 'output'; text: string }
+  | { kind: 'notice'; text: string };

@@ -1,0 +1,25 @@
+export type TestState = 'passed' | 'failed' | 'skipped';
+
+/** By an id that is the same in every run of the suite. */
+export type Tests = Record<string, TestState>;
+
+/** What one check gave on one snapshot. */
+export interface CheckResult {
+  name: string;
+  passed: boolean;
+  /** In words: `exit 1`, `3 of 10 tests pass`, `timed out`. */
+  summary: string;
+  exitCode: number | null;
+  /** Absent where the check has none, or it could not be measured. */
+  score?: number;
+  /** Absent where the check gave only an exit code. */
+  counts?: Record<TestState, number>;
+  /** The journal holds these for the base alone. */
+  tests?: Tests;
+  /** Two runs on the same snapshot disagreed. */
+  flaky?: boolean;
+  heldOut?: boolean;
+  /** The end of what it printed. */
+  output: string;
+  ms: number;
+}

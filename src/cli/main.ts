@@ -1,0 +1,8 @@
+#!/usr/bin/env node
+import { main } from './program.js';
+
+// A reader that has seen enough, such as `head`, is no error.
+process.stdout.on('error', () => {});
+process.stderr.on('error', () => {});
+
+process.exitCode = await main(process.argv);

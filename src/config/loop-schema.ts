@@ -1,0 +1,186 @@
+import { z } from 'zod';
+import { count, dollars, duration, size } from './units.js';
+
+/** The one schema behind loop files, flags and the library. Short forms become long ones here. */
+
+const text = z.string().trim().min(1, 'must not be empty');
+// YAML reads `true` and `3.12` as other things than the text that was meant.
+const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
+const command = scalar.pipe(text);
+
+function listOf<T extends z.ZodType>(item: T) {
+  return z.union([z.array(item), item.transform((one) => [one])]);
+}
+
+function oneOf<const T extends readonly [string, ...string[]]>(...values: T) {
+  return z.preprocess((value) => (typeof value === 'string' ? value.toLowerCase() : value), z.enum(values));
+}
+
+const pattern = text.refine((source) => {
+  try {
+    return Boolean(new RegExp(source));
+  } catch {
+    return false;
+  }
+}, 'is not a valid regular expression');
+
+const builtInAgent = z.strictObject({
+  name: oneOf('claude', 'codex'),
+  model: text.optional(),
+  maxTurns: count.optional(),
+  allowedTools: listOf(text).optional().describe('The only tools that the agent may use'),
+  disallowedTools: listOf(text).optional(),
+  deny: listOf(text).optional().describe('Permission rules that hold in every mode, such as Bash(rm *)'),
+  bare: z.boolean().optional().describe("Ignore the repository's instructions, skills and hooks"),
+});
+
+const agent = z.union([
+  oneOf('claude', 'codex').transform((name): z.output<typeof builtInAgent> => ({ name })),
+  builtInAgent,
+  z.strictObject({ command }),
+]);
+
+const score = z
+  .strictObject({
+    count: pattern.optional().describe('The score is how often this matches the output'),
+    number: pattern.optional().describe('The score is the number that this captures'),
+    better: oneOf('lower', 'higher'),
+    target: z.number().optional(),
+    tolerance: z.number().nonnegative().default(0),
+  })
+  .refine((it) => (it.count === undefined) !== (it.number === undefined), 'needs either count or number')
+  .refine((it) => it.number === undefined || it.target !== undefined, 'needs a target, since it has number');
+
+const longCheck = z.strictObject({
+  name: text.optional(),
+  run: command,
+  cwd: text.optional(),
+  timeout: duration.prefault('20m'),
+  score: score.optional(),
+  report: listOf(text).optional().describe('JUnit XML or TAP files that the command writes'),
+  noNewFailures: z.boolean().default(false).describe('Passes while only tests that failed at the base fail'),
+  heldOut: z.boolean().default(false).describe('Hidden from the agent; gates completion'),
+  passes: count.default(1).describe('How many times in a row it must pass for completion'),
+  security: z.boolean().default(false).describe('Ends the run when it starts to fail'),
+});
+
+const check = z
+  .union([command.transform((run) => longCheck.parse({ run })), longCheck])
+  .transform((it) => ({ ...it, name: it.name ?? it.run }));
+
+const longSetup = z.strictObject({
+  run: command,
+  inputs: listOf(text).optional().describe('Files whose change makes setup run again'),
+  keep: listOf(text).default([]).describe('Folders to keep beside node_modules and .venv'),
+  timeout: duration.prefault('30m'),
+});
+
+const clockTime = z.string().regex(/^([01]?\d|2[0-3]):[0-5]\d$/, 'needs a time of day, such as 07:00');
+
+export const limitsSchema = z.strictObject({
+  iterations: count.default(15),
+  usd: dollars.default(10),
+  time: duration.prefault('8h'),
+  tokens: count.optional(),
+  until: clockTime.optional(),
+  stalls: count.default(2),
+  attempts: count.default(3),
+  repeats: count.default(3),
+  iterationUsd: dollars.optional(),
+  iterationTokens: count.optional(),
+  iterationTime: duration.prefault('1h'),
+  idle: duration.prefault('15m'),
+  outputTokens: count.default(32_000),
+  memory: size.prefault('4g'),
+  cpus: z.coerce.number().positive().default(4),
+  pids: count.default(2048),
+  disk: size.prefault('10g'),
+});
+
+const variables = z.record(z.string().regex(/^[A-Za-z_]\w*$/, 'is not a variable name'), scalar);
+const policyNames = listOf(text);
+
+const service = z.strictObject({
+  image: text,
+  ports: listOf(z.number().int().min(1).max(65_535)),
+  command: command.optional(),
+  env: variables.default({}),
+  ready: command.optional().describe('Succeeds, in the service, once it can be used'),
+});
+
+export const loopSchema = z.strictObject({
+  version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  agent: agent.prefault('claude'),
+  prompt: z.union([text, z.strictObject({ text: z.string().regex(/\S/, 'must not be empty') })]),
+  args: z
+    .record(text, scalar.nullable())
+    .default({})
+    .describe('Values for {{ args.NAME }}; null if required'),
+  commands: z
+    .array(z.strictObject({ name: text, run: command, timeout: duration.prefault('60s') }))
+    .default([])
+    .describe('Run before each iteration, for {{ commands.NAME }}'),
+  plan: text.optional(),
+  pick: command.optional().describe('Reads the measured facts on stdin, and prints the next task'),
+  goal: text.optional(),
+  judge: agent.optional(),
+  promise: command.optional(),
+  gate: z.boolean().default(false).describe('Run the checks when the agent tries to stop'),
+  context: oneOf('fresh', 'continue').default('fresh'),
+  when: command.optional().describe('The loop runs only if this succeeds'),
+  output: z
+    .union([text, z.record(z.string(), z.unknown())])
+    .optional()
+    .describe('JSON Schema for the result'),
+  image: z.union([text, z.strictObject({ dockerfile: text })]).optional(),
+  packages: listOf(z.string().regex(/^[a-z0-9][\w.+=:~-]*$/i, 'is not a package name')).default([]),
+  setup: z.union([command.transform((run) => longSetup.parse({ run })), longSetup]).optional(),
+  build: command.optional(),
+  env: variables.default({}),
+  services: z.record(z.string().regex(/^[a-z][a-z0-9-]*$/, 'is not a host name'), service).default({}),
+  policy: z
+    .union([
+      policyNames,
+      z.strictObject({
+        setup: policyNames.default([]),
+        agent: policyNames.default([]),
+        checks: policyNames.default([]),
+      }),
+    ])
+    .default([]),
+  checks: z.union([
+    z.literal('none').transform((): z.output<typeof check>[] => []),
+    z.array(check).min(1),
+    check.transform((one) => [one]),
+  ]),
+  protect: listOf(text).default([]),
+  allowEdit: listOf(text).default([]),
+  heldOut: listOf(text).default([]).describe('Files that only held-out checks see'),
+  lock: z
+    .string()
+    .regex(/^[\w.-]+$/, 'needs letters, digits, dots and dashes only')
+    .optional(),
+  limits: limitsSchema.prefault({}),
+});
+
+/** A loop as people write it. */
+export type LoopDefinition = z.input<typeof loopSchema>;
+export type ParsedLoop = z.output<typeof loopSchema>;
+export type Agent = ParsedLoop['agent'];
+export type Check = ParsedLoop['checks'][number];
+export type Service = z.output<typeof service>;
+/** Durations are in milliseconds, and sizes in bytes. */
+export type Limits = z.output<typeof limitsSchema>;
+
+/** A loop as a run holds it: its files are read, and its paths and globs start at the repository's root. */
+export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | 'args'> {
+  name: string;
+  /** The folder in which commands start; empty at the root. */
+  dir: string;
+  prompt: string;
+  args: Record<string, string>;
+  image: { from?: string; dockerfile?: string };
+  output?: Record<string, unknown>;
+  /** The loop, prompt and policy files, which no iteration may change. */
+  ownFiles: string[];
+}

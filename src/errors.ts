@@ -1,0 +1,28 @@
+/** A failure that a person can act on: the message names the cause, and `cure` what to do about it. */
+export class RoundpenError extends Error {
+  readonly cure: string | undefined;
+
+  constructor(message: string, cure?: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = new.target.name;
+    this.cure = cure;
+  }
+}
+
+/** Bad flags, or a bad loop file, plan or policy. Exit code 2. */
+export class UsageError extends RoundpenError {}
+
+/** The engine, image, setup, credentials or provider failed. Exit code 3. */
+export class EnvironmentError extends RoundpenError {}
+
+/** Containment was not as asked, or a sandbox broke protocol. Exit code 4. */
+export class SecurityError extends RoundpenError {}
+
+export function messageOf(error: unknown): string {
+  return error instanceof Error ? error.message : String(error);
+}
+
+/** The `code` of a system error, such as `ENOENT`. */
+export function codeOf(error: unknown): string | undefined {
+  return error instanceof Error && 'code' in error ? String(error.code) : undefined;
+}

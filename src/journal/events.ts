@@ -1,0 +1,125 @@
+import type { Activity, AgentOutcome } from '../agents/types.js';
+import type { CheckResult } from '../checks/types.js';
+import type { Limits, Loop } from '../config/loop-schema.js';
+import type { GatewayEvent } from '../gateway/types.js';
+import type { Task } from '../plan/types.js';
+import type { Veto } from '../snapshot/types.js';
+
+/** Raise it, and migrate in `read.ts`, when an event changes meaning. Readers skip events they do not know. */
+export const JOURNAL_FORMAT = 1;
+
+/** An open set: later releases may add to it. */
+export type Status =
+  | 'running'
+  | 'complete'
+  | 'unverified'
+  | 'nothing-to-do'
+  | 'iteration-limit'
+  | 'budget'
+  | 'deadline'
+  | 'stalled'
+  | 'repeated-failure'
+  | 'blocked'
+  | 'stopped'
+  | 'error'
+  | 'security'
+  | 'interrupted';
+
+export type Verdict = 'accepted' | 'rejected' | 'unchanged';
+
+export type Role = 'setup' | 'agent' | 'check' | 'judge' | 'command' | 'shell';
+
+/** `at` is an ISO 8601 time. */
+export type RunEvent = EventBody & { at: string };
+
+export type EventBody =
+  | RunStarted
+  | { type: 'run.resumed'; limits: Limits; feedback?: string; allowEdit?: string[]; reloaded?: Frozen }
+  | { type: 'run.prepared'; engine: string; image: { id: string; name: string } }
+  | { type: 'notice'; level: 'info' | 'warning'; text: string }
+  | { type: 'base.measured'; checks: CheckResult[]; tasks: Task[] }
+  | { type: 'step.started'; step: string; role: Role; snapshot: string; iteration?: number }
+  | { type: 'step.ended'; step: string; ms: number }
+  | { type: 'activity'; step: string; activity: Activity }
+  | (GatewayEvent & { step: string })
+  /** Spend that the ledger holds and no `model` event does: calls cut off when a process died. */
+  | { type: 'spend.recovered'; usd: number }
+  | { type: 'iteration.started'; n: number; task?: { id: string; title: string } }
+  | ({ type: 'iteration.ended' } & IterationOutcome)
+  /** The host moved the head itself, as when it ticks tasks whose checks already pass. */
+  | { type: 'head.moved'; commit: string; reason: string }
+  | ({ type: 'task.ended' } & TaskEnding)
+  | { type: 'waiting'; reason: string; until: string }
+  | ({ type: 'judge.ruled' } & Ruling)
+  /** The last hurdle at a head: held-out checks, and checks that must pass several times. */
+  | { type: 'head.confirmed'; commit: string; checks: CheckResult[] }
+  | ({ type: 'run.ended' } & Ending)
+  | { type: 'run.delivered'; how: 'branch' | 'here' | 'pr'; commit: string; where: string };
+
+/** What a run is bound to from its start. */
+export interface Frozen {
+  loop: Loop;
+  /** The effective rules. Credentials appear as their sources, never their values. */
+  policy: unknown;
+  policyHash: string;
+}
+
+export interface RunStarted extends Frozen {
+  type: 'run.started';
+  format: number;
+  /** The release of roundpen that began the run. */
+  version: string;
+  id: string;
+  repository: { root: string; branch?: string; storeKey: string };
+  base: string;
+  /** Text from outside, handed to the agent as untrusted data. */
+  inputs: { name: string; text: string }[];
+  /** What began the run, where no person did. */
+  trigger?: { kind: string; routine: string };
+}
+
+export interface IterationOutcome {
+  n: number;
+  verdict: Verdict;
+  reason: string;
+  /** The snapshot that the change is measured from. */
+  parent: string;
+  /** The change, kept for rejected iterations too. Absent where there was none, or it was refused. */
+  commit?: string;
+  progress: boolean;
+  ending: AgentOutcome['ending'];
+  /** The agent's last message, and its notes. Both are the agent's words. */
+  result: string;
+  notes: string;
+  promised: boolean;
+  vetoes: Veto[];
+  /** Protected files that changed under an `allowEdit` glob. */
+  exempted: string[];
+  checks: CheckResult[];
+  /** Tasks that this iteration closed or failed, and those that it added to the plan. */
+  tasks: TaskEnding[];
+  addedTasks: Task[];
+}
+
+export interface TaskEnding {
+  id: string;
+  state: 'done' | 'failed';
+  /** What closed it: its own check, or only the agent's word. */
+  by?: 'check' | 'word';
+  reason?: string;
+}
+
+export interface Ruling {
+  commit: string;
+  ruling: 'met' | 'not-met' | 'impossible';
+  reason: string;
+}
+
+export interface Ending {
+  status: Exclude<Status, 'running'>;
+  reason: string;
+  /** What to do about it. */
+  next?: string;
+  /** A report-only loop's answer: text, or JSON that fits its `output` schema. */
+  result?: unknown;
+}

@@ -1,0 +1,61 @@
+import { createReadStream } from 'node:fs';
+import { UsageError } from '../errors.js';
+import { JOURNAL_FORMAT, type RunEvent } from './events.js';
+import { applyEvent, initialState, type RunState } from './state.js';
+
+/** Reads a journal in bounded memory, and picks up where it left off when asked again. */
+export class JournalReader {
+  /** Bytes read so far, up to the end of the last whole line. */
+  offset = 0;
+
+  constructor(private readonly file: string) {}
+
+  /** The events written since the last call. A last line with no end is torn or still being written. */
+  async *events(): AsyncGenerator<RunEvent> {
+    let pending: Buffer[] = [];
+    for await (const chunk of createReadStream(this.file, { start: this.offset }) as AsyncIterable<Buffer>) {
+      let start = 0;
+      for (let end = chunk.indexOf(10); end !== -1; end = chunk.indexOf(10, start)) {
+        const line = Buffer.concat([...pending, chunk.subarray(start, end)]);
+        const event = this.parse(line.toString());
+        this.offset += line.length + 1;
+        pending = [];
+        start = end + 1;
+        yield event;
+      }
+      pending.push(chunk.subarray(start));
+    }
+  }
+
+  private parse(line: string): RunEvent {
+    let event: RunEvent | undefined;
+    try {
+      event = JSON.parse(line);
+    } catch {}
+    if (typeof event?.type !== 'string' || (this.offset === 0) !== (event.type === 'run.started')) {
+      throw new UsageError(
+        `${this.file} is damaged at byte ${this.offset}.`,
+        'Restore it from a backup, or cut the file off there to keep what came before.',
+      );
+    }
+    if (event.type === 'run.started' && event.format > JOURNAL_FORMAT) {
+      throw new UsageError(
+        `${this.file} was written by roundpen ${event.version}.`,
+        'Upgrade roundpen to read it.',
+      );
+    }
+    return event;
+  }
+}
+
+/** Folds the reader's new events into `state`, or into a new one. */
+export async function foldJournal(reader: JournalReader, from?: RunState): Promise<RunState> {
+  let state = from;
+  for await (const event of reader.events()) {
+    if (event.type === 'run.started') state = initialState(event);
+    else if (state) applyEvent(state, event);
+  }
+  if (!state)
+    throw new UsageError('The run has an empty journal: it never started.', 'Discard it, and run again.');
+  return state;
+}

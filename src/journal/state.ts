@@ -1,0 +1,225 @@
+import type { CheckResult } from '../checks/types.js';
+import type { EgressEvent, Usage } from '../gateway/types.js';
+import type { Task } from '../plan/types.js';
+import type { Ending, IterationOutcome, Ruling, RunEvent, RunStarted, Status, TaskEnding } from './events.js';
+
+/** All that is known of a run, folded from its journal. Transcripts stay in the journal. */
+export interface RunState extends Omit<RunStarted, 'type'> {
+  status: Status;
+  ending?: Ending;
+  startedAt: string;
+  updatedAt: string;
+  /** Time spent running, without the gaps before resumes. */
+  activeMs: number;
+  engine?: string;
+  image?: { id: string; name: string };
+  head: string;
+  /** Absent until the base is measured. */
+  baseChecks?: CheckResult[];
+  headChecks: CheckResult[];
+  confirmation?: { commit: string; checks: CheckResult[] };
+  iterations: Iteration[];
+  /** Iterations that have started and have no verdict yet. */
+  underWay: Record<number, { startedAt: string; costUsd: number; task?: { id: string; title: string } }>;
+  /** The iteration that each step under way belongs to. */
+  openSteps: Record<string, number | undefined>;
+  /** How many iterations there were at the last resume. Stalls and repeats count from there. */
+  resumedAfter: number;
+  /** A reviewer's note, until an iteration is accepted after it. */
+  feedback?: string;
+  tasks: TaskState[];
+  rulings: Ruling[];
+  costUsd: number;
+  usage: Usage;
+  estimated: boolean;
+  notional: boolean;
+  egress: EgressTotal[];
+  deniedTools: { tool: string; summary: string; iteration?: number }[];
+  warnings: string[];
+  deliveries: { how: string; commit: string; where: string }[];
+}
+
+export interface Iteration extends IterationOutcome {
+  task?: { id: string; title: string };
+  startedAt: string;
+  endedAt: string;
+  costUsd: number;
+}
+
+export interface TaskState extends Omit<Task, 'done'>, Pick<TaskEnding, 'by' | 'reason'> {
+  state: 'open' | 'done' | 'failed';
+  /** The agent added it; the base's plan did not have it. */
+  added?: boolean;
+}
+
+/** Requests by host and outcome. Denials are also told apart by method, path and reason. */
+export interface EgressTotal extends Omit<EgressEvent, 'type'> {
+  count: number;
+}
+
+// A sandbox can make endless distinct requests. The journal has them all; the state stays small.
+const MOST_LISTED = 500;
+
+export function initialState({ type: _, at, ...started }: RunStarted & { at: string }): RunState {
+  return {
+    ...started,
+    status: 'running',
+    startedAt: at,
+    updatedAt: at,
+    activeMs: 0,
+    head: started.base,
+    headChecks: [],
+    iterations: [],
+    underWay: {},
+    openSteps: {},
+    resumedAfter: 0,
+    tasks: [],
+    rulings: [],
+    costUsd: 0,
+    usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
+    estimated: false,
+    notional: false,
+    egress: [],
+    deniedTools: [],
+    warnings: [],
+    deliveries: [],
+  };
+}
+
+/** Folds one event in. It changes `state` in place, so that a long run costs no more per event. */
+export function applyEvent(state: RunState, event: RunEvent): void {
+  if (state.status === 'running' && event.type !== 'run.resumed' && event.type !== 'run.delivered') {
+    state.activeMs += Math.max(0, Date.parse(event.at) - Date.parse(state.updatedAt));
+  }
+  state.updatedAt = event.at;
+
+  switch (event.type) {
+    case 'run.resumed':
+      resume(state, event);
+      break;
+    case 'run.prepared':
+      state.engine = event.engine;
+      state.image = event.image;
+      break;
+    case 'notice':
+      if (event.level === 'warning' && !state.warnings.includes(event.text)) state.warnings.push(event.text);
+      break;
+    case 'base.measured':
+      state.baseChecks = event.checks;
+      state.headChecks = event.checks;
+      // A reloaded loop measures the base again; the tasks stay as they were frozen.
+      if (state.tasks.length === 0) state.tasks = event.tasks.map(taskState);
+      break;
+    case 'step.started':
+      state.openSteps[event.step] = event.iteration;
+      break;
+    case 'step.ended':
+      delete state.openSteps[event.step];
+      break;
+    case 'activity':
+      if (event.activity.kind === 'tool-denied' && state.deniedTools.length < MOST_LISTED) {
+        const { tool, summary } = event.activity;
+        state.deniedTools.push({ tool, summary, iteration: state.openSteps[event.step] });
+      }
+      break;
+    case 'egress':
+      countEgress(state.egress, event);
+      break;
+    case 'model':
+      countSpend(state, event);
+      break;
+    case 'spend.recovered':
+      state.costUsd += event.usd;
+      state.estimated = true;
+      break;
+    case 'iteration.started':
+      state.underWay[event.n] = {
+        costUsd: 0,
+        ...state.underWay[event.n],
+        startedAt: event.at,
+        task: event.task,
+      };
+      break;
+    case 'iteration.ended':
+      endIteration(state, event);
+      break;
+    case 'head.moved':
+      state.head = event.commit;
+      break;
+    case 'task.ended':
+      endTask(state, event);
+      break;
+    case 'judge.ruled':
+      state.rulings.push({ commit: event.commit, ruling: event.ruling, reason: event.reason });
+      break;
+    case 'head.confirmed':
+      state.confirmation = { commit: event.commit, checks: event.checks };
+      break;
+    case 'run.ended':
+      state.status = event.status;
+      state.ending = { status: event.status, reason: event.reason, next: event.next, result: event.result };
+      break;
+    case 'run.delivered':
+      state.deliveries.push({ how: event.how, commit: event.commit, where: event.where });
+      break;
+  }
+}
+
+type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
+
+function resume(state: RunState, event: Event<'run.resumed'>): void {
+  if (event.reloaded)
+    Object.assign(state, event.reloaded, { baseChecks: undefined, confirmation: undefined });
+  const allowEdit = [...state.loop.allowEdit, ...(event.allowEdit ?? [])];
+  state.loop = { ...state.loop, limits: event.limits, allowEdit };
+  state.status = 'running';
+  state.ending = undefined;
+  state.openSteps = {};
+  state.resumedAfter = state.iterations.length;
+  state.feedback = event.feedback ?? state.feedback;
+  for (const task of state.tasks) {
+    if (task.state === 'failed') Object.assign(task, { state: 'open', reason: undefined });
+  }
+}
+
+function endIteration(state: RunState, { type: _, at, ...outcome }: Event<'iteration.ended'>): void {
+  const begun = state.underWay[outcome.n] ?? { startedAt: at, costUsd: 0 };
+  delete state.underWay[outcome.n];
+  state.iterations.push({ ...outcome, ...begun, endedAt: at });
+  if (outcome.verdict === 'accepted' && outcome.commit) {
+    state.head = outcome.commit;
+    state.headChecks = outcome.checks;
+    state.feedback = undefined;
+  }
+  state.tasks.push(...outcome.addedTasks.map((task) => ({ ...taskState(task), added: true })));
+  for (const ending of outcome.tasks) endTask(state, ending);
+}
+
+function taskState({ done, ...task }: Task): TaskState {
+  return { ...task, state: done ? 'done' : 'open' };
+}
+
+function endTask({ tasks }: RunState, { id, state, by, reason }: TaskEnding): void {
+  const task = tasks.find((it) => it.id === id);
+  if (task) Object.assign(task, { state, by, reason });
+}
+
+function countSpend(state: RunState, event: Event<'model'>): void {
+  state.costUsd += event.usd;
+  state.estimated ||= event.estimated ?? false;
+  state.notional ||= event.notional ?? false;
+  for (const kind of Object.keys(state.usage) as (keyof Usage)[]) state.usage[kind] += event.usage[kind];
+  const iteration = state.underWay[state.openSteps[event.step] ?? -1];
+  if (iteration) iteration.costUsd += event.usd;
+}
+
+function countEgress(
+  totals: EgressTotal[],
+  { type: _, at: _at, step: _step, ...request }: Event<'egress'>,
+): void {
+  const key = request.allowed ? { ...request, path: undefined, detail: undefined } : request;
+  const fields = ['allowed', 'host', 'port', 'method', 'path', 'reason', 'tool'] as const;
+  const total = totals.find((it) => fields.every((field) => it[field] === key[field]));
+  if (total) total.count += 1;
+  else if (totals.length < MOST_LISTED) totals.push({ ...key, count: 1 });
+}

@@ -1,0 +1,23 @@
+import { homedir } from 'node:os';
+import { join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+/** The host's environment. It is passed around, never read from `process`, so that callers control it. */
+export type HostEnv = Record<string, string | undefined>;
+
+/** Where runs, snapshots, the ledger and caches live. */
+export function stateHome(env: HostEnv): string {
+  if (env.ROUNDPEN_HOME) return resolve(env.ROUNDPEN_HOME);
+  return join(env.XDG_STATE_HOME || join(env.HOME || homedir(), '.local/state'), 'roundpen');
+}
+
+/** The operator's own settings. */
+export function configFile(env: HostEnv): string {
+  if (env.ROUNDPEN_CONFIG) return resolve(env.ROUNDPEN_CONFIG);
+  return join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'roundpen/config.yaml');
+}
+
+/** A file that ships with roundpen, by its path from the package's root. */
+export function packageFile(path: string): string {
+  return fileURLToPath(new URL(`../${path}`, import.meta.url));
+}

@@ -1,0 +1,24 @@
+/** A task list, whatever its format. */
+export interface Plan {
+  /** For people, such as `Markdown checkboxes`. */
+  format: string;
+  /** A plan with no task states. It has no tasks here, and is never done by itself. */
+  freeForm: boolean;
+  /** In the order to work on them: by priority, then as written. */
+  tasks: Task[];
+  /** The file with these tasks marked done or open, by the smallest edit, in its own encoding. */
+  mark(states: Record<string, boolean>): Uint8Array;
+}
+
+export interface Task {
+  /** The plan's own id, or one made from the title. Ticking and moving a task leave it the same. */
+  id: string;
+  title: string;
+  /** Description, acceptance criteria and steps, as text for the agent. */
+  details: string;
+  done: boolean;
+  required: boolean;
+  dependsOn: string[];
+  /** A command that closes the task when it passes. */
+  check?: string;
+}

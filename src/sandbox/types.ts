@@ -1,0 +1,122 @@
+import type { Duplex, Readable, Writable } from 'node:stream';
+import { EnvironmentError } from '../errors.js';
+
+/** Where sandboxes run. Nothing outside `sandbox/` knows which kind it is. */
+export interface Engine {
+  /** For people and the audit record, such as `Docker 27.1`. */
+  readonly description: string;
+  /** The project's image with roundpen's layer on it, built if it is not cached. */
+  image(spec: ImageSpec, progress: Progress): Promise<Image>;
+  /** What `prepare` stored under `key`, newest first. */
+  findPrepared(key: string): Promise<Prepared[]>;
+  /** Starts a sandbox, lets `fill` work in it, and stores its workspace and home for later starts. */
+  prepare(spec: PrepareSpec, fill: (sandbox: Sandbox) => Promise<void>): Promise<Prepared>;
+  start(spec: SandboxSpec): Promise<Sandbox>;
+  /** Removes sandboxes whose orchestrator has died, and never those of a live one. */
+  sweep(): Promise<void>;
+}
+
+export type Progress = (text: string) => void;
+
+export interface ImageSpec {
+  /** The project's image. With neither this nor `dockerfile`, roundpen's default. */
+  from?: string;
+  /** The text of a Dockerfile that the operator trusts. It is built with an empty context. */
+  dockerfile?: string;
+  packages: string[];
+  agents: AgentName[];
+}
+
+export type AgentName = 'claude' | 'codex';
+
+export interface Image {
+  /** A content digest, so that a moved tag cannot change a run. */
+  id: string;
+  name: string;
+}
+
+export interface Prepared extends Image {
+  /** Whatever the caller of `prepare` wanted to remember. */
+  note: string;
+}
+
+export interface PrepareSpec extends SandboxSpec {
+  key: string;
+  note: string;
+}
+
+export interface SandboxSpec {
+  image: Image;
+  run: string;
+  resources: Resources;
+  /** The sandbox ends by itself after this long, whatever becomes of the host. */
+  lifetimeMs: number;
+}
+
+export interface Resources {
+  memoryBytes: number;
+  /** More than the machine has means all of them. */
+  cpus: number;
+  pids: number;
+  diskBytes: number;
+}
+
+export type ResourceLimit = 'memory' | 'pids' | 'disk';
+
+/** What a step may do in a sandbox. Paths are the sandbox's; everything that comes back is hostile. */
+export interface Shell {
+  spawn(command: Command): Process;
+  /** Writes files as the workload's user, making their folders. */
+  writeFiles(files: Files): Promise<void>;
+  /** The first `maxBytes` of a regular file, or undefined where there is none. */
+  readFile(path: string, maxBytes: number): Promise<Buffer | undefined>;
+  /** Writes files that the workload can read but not change. Names are relative to `SEALED_DIR`. */
+  seal(files: Files): Promise<void>;
+}
+
+export type Files = Record<string, string | Uint8Array>;
+
+export interface Sandbox extends Shell {
+  readonly id: string;
+  /** Receives each connection made to `DOOR_PORT`. With no handler, connections are refused. */
+  serve(handler: ((connection: Duplex) => void) | undefined): void;
+  /** Ends every process that `spawn` started, and all that they left behind. */
+  killAll(): Promise<void>;
+  /** Never throws, and may be called twice. */
+  dispose(): Promise<void>;
+}
+
+export interface Command {
+  argv: string[];
+  /** `WORKSPACE` by default. */
+  cwd?: string;
+  /** Added to the image's own variables. Nothing is inherited from the host. */
+  env?: Record<string, string>;
+  timeoutMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface Process {
+  stdin: Writable;
+  /** Both must be read. They end shortly after the process does, even if a child still holds them. */
+  stdout: Readable;
+  stderr: Readable;
+  /** Rejects with `SandboxLost`, or with `SecurityError` if the sandbox broke protocol. */
+  exit: Promise<Exit>;
+}
+
+export interface Exit {
+  /** Null when a signal ended the process. */
+  code: number | null;
+  stoppedBy?: 'timeout' | 'abort' | ResourceLimit;
+}
+
+/** The sandbox went away. With a `limit` the workload caused it; without, the engine did. */
+export class SandboxLost extends EnvironmentError {
+  constructor(
+    message: string,
+    readonly limit?: ResourceLimit,
+  ) {
+    super(message, 'Check that the engine is running.');
+  }
+}

@@ -1,0 +1,87 @@
+import type { Shell } from '../sandbox/types.js';
+
+/** The user's repository. A run only reads it. */
+export interface Repository {
+  /** The top of the working tree. */
+  root: string;
+  /** Where the command was given, from `root`: empty, or such as `packages/api`. */
+  prefix: string;
+  head: string;
+  branch?: string;
+  /** Names this repository's store under the state folder. Linked worktrees share it. */
+  storeKey: string;
+}
+
+/** roundpen's own bare repository of snapshots. Processes may share it. */
+export interface Store {
+  readonly dir: string;
+  /** Copies a commit in from the user's repository; with `dirty`, one made of the working tree on top. */
+  adopt(repository: Repository, options: { ref?: string; dirty?: boolean }): Promise<Base>;
+  read(commit: string, path: string): Promise<Buffer | undefined>;
+  /** Every file of a commit or tree. */
+  list(commit: string): Promise<TreeEntry[]>;
+  /** Commits or trees. A rename is a deletion and an addition. */
+  changes(from: string, to: string): Promise<FileChange[]>;
+  /** A tree like that of `commit` (or a tree), with these files' contents replaced or added. */
+  edit(commit: string, files: Record<string, Uint8Array>): Promise<string>;
+  /** Writes a commit, and keeps it alive as `refs/runs/<run>/<name>`. */
+  commit(options: {
+    tree: string;
+    parent: string;
+    message: string;
+    run: string;
+    name: string;
+  }): Promise<string>;
+  /** Keeps an existing commit alive in the same way. */
+  keep(run: string, name: string, commit: string): Promise<void>;
+  /** Drops a run's refs. */
+  forget(run: string): Promise<void>;
+  /** Whether `ancestor` is `commit` or in its history. False where that cannot be known. */
+  descendsFrom(commit: string, ancestor: string, repository?: Repository): Promise<boolean>;
+  /** Replays `from..theirs` onto `ours`. */
+  merge(options: {
+    from: string;
+    ours: string;
+    theirs: string;
+  }): Promise<{ tree: string } | { conflicts: string[] }>;
+  /** Makes a sandbox's workspace a git checkout of `to`, sending only what `from` lacks. */
+  checkOut(shell: Shell, options: { from?: View; to: View }): Promise<void>;
+  /** Imports what is in the workspace now, committed or not. Files hidden from `view` are carried over. */
+  capture(shell: Shell, view: View): Promise<Capture>;
+}
+
+export interface Base {
+  commit: string;
+  /** What a person should know before any spend: uncommitted work left out, LFS pointers, submodules. */
+  warnings: string[];
+}
+
+/** A snapshot as one sandbox sees it. */
+export interface View {
+  commit: string;
+  /** Globs of held-out files, which are in neither the sandbox's tree nor its objects. */
+  hidden: string[];
+}
+
+/** With `refused`, nothing entered the store. */
+export type Capture = { tree: string; changes: FileChange[] } | { refused: Veto };
+
+export interface Veto {
+  kind: 'secret' | 'unsafe-path' | 'size' | 'malformed' | 'protected' | 'test-runner';
+  path?: string;
+  line?: number;
+  message: string;
+}
+
+export interface TreeEntry {
+  path: string;
+  mode: string;
+  id: string;
+}
+
+export interface FileChange {
+  path: string;
+  status: 'added' | 'modified' | 'deleted';
+  before?: { mode: string; id: string };
+  after?: { mode: string; id: string };
+}
