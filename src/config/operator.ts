@@ -1,0 +1,39 @@
+import { readFileSync } from 'node:fs';
+import { z } from 'zod';
+import { codeOf, messageOf, UsageError } from '../errors.js';
+import { configFile, type HostEnv } from '../paths.js';
+import { parseWith } from './parse.js';
+import { readYaml } from './read.js';
+import { count, dollars, duration } from './units.js';
+
+const cap = z.strictObject({ usd: dollars.optional(), tokens: count.optional() });
+
+/** What only the operator decides. No file in a repository can set any of it. */
+const operatorSchema = z.strictObject({
+  version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  runtime: z.string().optional(),
+  /** Built-in names or files, added to every run. */
+  policy: z.array(z.string()).default([]),
+  /** What a loop may ask for without `roundpen trust`. */
+  ceiling: z.strictObject({ usd: dollars.optional(), time: duration.optional() }).default({}),
+  /** Over all runs together. */
+  caps: z.strictObject({ daily: cap.default({}), monthly: cap.default({}) }).prefault({}),
+});
+
+export type OperatorConfig = z.output<typeof operatorSchema>;
+
+export function loadOperatorConfig(env: HostEnv): OperatorConfig {
+  const file = configFile(env);
+  let bytes: Uint8Array = new Uint8Array();
+  try {
+    bytes = readFileSync(file);
+  } catch (error) {
+    if (codeOf(error) !== 'ENOENT' || env.ROUNDPEN_CONFIG) {
+      throw new UsageError(
+        `Cannot read ${file}: ${messageOf(error)}`,
+        'Fix the file, or point ROUNDPEN_CONFIG at another.',
+      );
+    }
+  }
+  return parseWith(operatorSchema, readYaml(bytes, file) ?? {}, file);
+}

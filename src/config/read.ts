@@ -1,0 +1,34 @@
+import { parseDocument } from 'yaml';
+import { messageOf, UsageError } from '../errors.js';
+import { decodeText } from './text.js';
+
+/** Parses a YAML (or JSON) file, however it was saved. `name` is for messages. */
+export function readYaml(bytes: Uint8Array, name: string): unknown {
+  const text = decodeText(bytes, name)
+    .text.replace(/\r\n?/g, '\n')
+    // Indentation pasted from a web page.
+    .replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
+  const document = parseDocument(text, { merge: true, logLevel: 'silent' });
+  const [error] = [...document.errors, ...document.warnings];
+  if (error) {
+    const line = error.linePos?.[0].line ?? 1;
+    const source = text.split('\n')[line - 1] ?? '';
+    const cause = error.message.replace(/ at line \d+, column \d+[\s\S]*/, '');
+    throw new UsageError(`${name}, line ${line}: ${cause}.\n  ${source.trim()}`, cureFor(error.code, source));
+  }
+  try {
+    return document.toJS();
+  } catch (error) {
+    throw new UsageError(
+      `${name}: ${messageOf(error)}.`,
+      'Put quotes around a value that starts with * or &.',
+    );
+  }
+}
+
+function cureFor(code: string, source: string): string {
+  if (/^ *\t/.test(source)) return 'Indent with spaces: YAML does not allow tabs there.';
+  if (code === 'DUPLICATE_KEY') return 'Keep one of the two.';
+  if (code === 'MULTIPLE_DOCS') return 'Remove the --- line, or put the text above it in a comment.';
+  return 'Check the indentation, start a title or remark with #, and put quotes around a value that holds ": " or starts with a symbol.';
+}
