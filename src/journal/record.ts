@@ -1,0 +1,111 @@
+import type { CheckResult } from '../checks/types.js';
+import type { Status, Verdict } from './events.js';
+import type { RunState } from './state.js';
+
+/** The JSON that scripts read. Fields may be added here, and never changed or taken away. */
+
+export interface RunSummary {
+  schemaVersion: 1;
+  id: string;
+  loop: string;
+  repository: string;
+  status: Status;
+  reason?: string;
+  base: string;
+  head: string;
+  costUsd: number;
+  startedAt: string;
+  updatedAt: string;
+  trigger?: { kind: string; routine: string };
+  iterations: { n: number; verdict: Verdict; reason: string }[];
+}
+
+export function summaryOf(state: RunState): RunSummary {
+  return {
+    schemaVersion: 1,
+    id: state.id,
+    loop: state.loop.name,
+    repository: state.repository.root,
+    status: state.status,
+    reason: state.ending?.reason,
+    base: state.base,
+    head: state.head,
+    costUsd: roundUsd(state.costUsd),
+    startedAt: state.startedAt,
+    updatedAt: state.updatedAt,
+    trigger: state.trigger,
+    iterations: state.iterations.map(({ n, verdict, reason }) => ({ n, verdict, reason })),
+  };
+}
+
+export type RunRecord = ReturnType<typeof recordOf>;
+
+/** The full record of a run, for `run --json`, `show --json` and an auditor. */
+export function recordOf(state: RunState) {
+  const { time, iterationTime, idle, memory, disk, ...limits } = state.loop.limits;
+  return {
+    ...summaryOf(state),
+    next: state.ending?.next,
+    result: state.ending?.result,
+    durationMs: state.activeMs,
+    version: state.version,
+    engine: state.engine,
+    image: state.image,
+    policyHash: state.policyHash,
+    limits: {
+      ...limits,
+      timeMs: time,
+      iterationTimeMs: iterationTime,
+      idleMs: idle,
+      memoryBytes: memory,
+      diskBytes: disk,
+    },
+    tokens: state.usage,
+    costEstimated: state.estimated,
+    costNotional: state.notional,
+    baseChecks: (state.baseChecks ?? []).map(checkRecord),
+    checks: checksAtHead(state).map(checkRecord),
+    tasks: state.tasks.map(({ id, title, required, state, by, reason }) => ({
+      id,
+      title,
+      required,
+      state,
+      by,
+      reason,
+    })),
+    rulings: state.rulings,
+    iterations: state.iterations.map((it) => ({
+      n: it.n,
+      verdict: it.verdict,
+      reason: it.reason,
+      commit: it.commit,
+      task: it.task?.id,
+      progress: it.progress,
+      ending: it.ending,
+      costUsd: roundUsd(it.costUsd),
+      startedAt: it.startedAt,
+      endedAt: it.endedAt,
+      vetoes: it.vetoes,
+      checks: it.checks.map(checkRecord),
+    })),
+    egress: state.egress,
+    deniedTools: state.deniedTools,
+    warnings: state.warnings,
+    deliveries: state.deliveries,
+  };
+}
+
+/** The latest word on each check at the head, held-out ones included. */
+export function checksAtHead({ headChecks, confirmation, head }: RunState): CheckResult[] {
+  const confirmed = confirmation?.commit === head ? confirmation.checks : [];
+  return [...new Map([...headChecks, ...confirmed].map((check) => [check.name, check])).values()];
+}
+
+function checkRecord({ name, passed, summary, exitCode, score, counts, flaky, heldOut }: CheckResult) {
+  return { name, passed, summary, exitCode, score, counts, flaky, heldOut };
+}
+
+/** Sums of prices carry binary noise far below a millionth of a cent. */
+function roundUsd(usd: number): number {
+  return Number(usd.toFixed(8));
+}
