@@ -14,6 +14,7 @@ export async function main(argv: string[]): Promise<number> {
     return Number(process.exitCode ?? 0);
   } catch (error) {
     if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
-    throw error;
+    const { reportFailure } = await import('./failure.js');
+    return reportFailure(error);
   }
 }
