@@ -1,0 +1,68 @@
+import { AGENT_BIN, SEALED_DIR } from '../../sandbox/layout.js';
+import type { BuiltInAgent, Launch } from '../adapter.js';
+import { GATE_SCRIPT, gateTimeoutMs } from '../gate.js';
+import type { AgentJob } from '../types.js';
+
+/** These match the text of a tool call, so they keep an honest agent from a mistake; the sandbox does the rest. */
+const ALWAYS_DENIED = [
+  'Read(//**/.env)',
+  'Read(//**/.env.local)',
+  'Read(//**/.env.*.local)',
+  'Bash(git push:*)',
+];
+
+const SETTINGS_ENV = {
+  CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
+  DISABLE_AUTOUPDATER: '1',
+  // With background tasks the CLI gives a result and then goes on, so that no result is known to be the last.
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
+  // Enough for a dropped stream. The host waits out rate limits and outages, with no sandbox running.
+  CLAUDE_CODE_MAX_RETRIES: '2',
+};
+
+export function launchClaude(agent: BuiltInAgent, job: AgentJob, resume: string | undefined): Launch {
+  const option = (name: string, value: string | number | undefined) =>
+    value === undefined ? [] : [`--${name}=${value}`];
+  const argv = [
+    `${AGENT_BIN}/claude`,
+    ...['--print', '--verbose', '--output-format=stream-json'],
+    `--append-system-prompt-file=${SEALED_DIR}/briefing.md`,
+    `--permission-mode=${agent.allowedTools ? 'dontAsk' : 'bypassPermissions'}`,
+    ...option('tools', agent.allowedTools && toolNames(agent.allowedTools).join(',')),
+    ...option('model', agent.model),
+    ...option('max-turns', agent.maxTurns),
+    ...option('resume', resume),
+    // The CLI's own --bare refuses a subscription token, and drops the gate and most tools.
+    ...(agent.bare ? ['--setting-sources=', '--strict-mcp-config', '--disable-slash-commands'] : []),
+  ];
+  const sealed = {
+    'briefing.md': job.briefing,
+    'claude-code/managed-settings.json': JSON.stringify(managedSettings(agent, job), null, 2),
+  };
+  return { argv, env: SETTINGS_ENV, sealed };
+}
+
+/** Managed settings outrank the repository's, and the agent cannot write to them. */
+function managedSettings(agent: BuiltInAgent, { env, gate }: AgentJob) {
+  const hook = gate?.length && {
+    type: 'command',
+    command: `sh ${GATE_SCRIPT}`,
+    timeout: Math.ceil(gateTimeoutMs(gate) / 1000),
+  };
+  return {
+    env: { ...SETTINGS_ENV, ANTHROPIC_BASE_URL: env.ANTHROPIC_BASE_URL },
+    permissions: {
+      allow: agent.allowedTools,
+      deny: [...ALWAYS_DENIED, ...(agent.disallowedTools ?? []), ...(agent.deny ?? [])],
+    },
+    // Otherwise the repository's own allow rules would widen the list.
+    ...(agent.allowedTools && { allowManagedPermissionRulesOnly: true }),
+    ...(hook && { disableAllHooks: false, hooks: { Stop: [{ hooks: [hook] }] } }),
+  };
+}
+
+/** `Bash(npm test:*)` needs the tool `Bash`. MCP tools are not built in, so `--tools` has no say in them. */
+function toolNames(rules: string[]): string[] {
+  const names = rules.map((rule) => rule.replace(/\(.*/s, ''));
+  return [...new Set(names)].filter((name) => !name.startsWith('mcp__'));
+}

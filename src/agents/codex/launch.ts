@@ -1,0 +1,37 @@
+import { AGENT_BIN } from '../../sandbox/layout.js';
+import type { BuiltInAgent, Launch } from '../adapter.js';
+import type { AgentJob } from '../types.js';
+
+export function launchCodex(agent: BuiltInAgent, job: AgentJob, resume: string | undefined): Launch {
+  const settings = {
+    model: agent.model,
+    developer_instructions: job.briefing,
+    model_provider: 'roundpen',
+    'model_providers.roundpen.name': 'roundpen',
+    'model_providers.roundpen.base_url': job.env.OPENAI_BASE_URL,
+    'model_providers.roundpen.env_key': 'OPENAI_API_KEY',
+    'model_providers.roundpen.wire_api': 'responses',
+    // The two multiply. The host waits out rate limits and outages, with no sandbox running.
+    'model_providers.roundpen.request_max_retries': 0,
+    'model_providers.roundpen.stream_max_retries': 2,
+    'features.unbounded_connection_retries': false,
+    // The provider would run the search, on the far side of the gateway.
+    web_search: 'disabled',
+    'features.plugins': false,
+    'analytics.enabled': false,
+    check_for_update_on_startup: false,
+    ...(agent.bare && { project_doc_max_bytes: 0 }),
+  };
+  const argv = [
+    ...[`${AGENT_BIN}/codex`, 'exec', '--json', '--skip-git-repo-check'],
+    // Codex's own sandbox cannot start inside ours; every command would fail, and Codex still exit 0.
+    '--dangerously-bypass-approvals-and-sandbox',
+    ...Object.entries(settings).flatMap(([key, value]) =>
+      // JSON's strings, numbers and booleans are TOML's too.
+      value === undefined ? [] : ['--config', `${key}=${JSON.stringify(value)}`],
+    ),
+    ...(resume ? ['resume', resume] : []),
+    '-',
+  ];
+  return { argv, env: {}, sealed: {} };
+}

@@ -1,0 +1,47 @@
+import type { Agent, ParsedLoop } from '../config/loop-schema.js';
+import { UsageError } from '../errors.js';
+import type { ProviderName } from '../gateway/types.js';
+import type { Shell } from '../sandbox/types.js';
+import { runBuiltIn } from './built-in.js';
+import { claude } from './claude/index.js';
+import { codex } from './codex/index.js';
+import { runCommand } from './command.js';
+import { Feed } from './feed.js';
+import type { AgentJob, AgentOutcome } from './types.js';
+
+const ADAPTERS = { claude, codex };
+
+/** Runs one go of an agent. Processes that it leaves behind are the caller's to end. */
+export async function runAgent(shell: Shell, job: AgentJob): Promise<AgentOutcome> {
+  const { agent } = job;
+  const feed = new Feed(job.onActivity);
+  try {
+    if ('command' in agent) return await runCommand(shell, agent.command, job, feed);
+    return await runBuiltIn(shell, ADAPTERS[agent.name], agent, job, feed);
+  } finally {
+    feed.flush();
+  }
+}
+
+/** The provider whose key the agent needs. A command needs none. */
+export function providerOf(agent: Agent): ProviderName | undefined {
+  return 'command' in agent ? undefined : ADAPTERS[agent.name].provider;
+}
+
+/** Refuses settings that the agent cannot honour, so that none is ignored. */
+export function checkAgent(agent: Agent, loop: Partial<Pick<ParsedLoop, 'gate' | 'context'>> = {}): void {
+  if ('command' in agent) {
+    const setting = (loop.gate && 'gate: true') || (loop.context === 'continue' && 'context: continue');
+    if (!setting) return;
+    throw new UsageError(
+      `A command agent cannot honour \`${setting}\`.`,
+      'Remove that setting, or use `agent: claude` or `agent: codex`.',
+    );
+  }
+  const unmet = ADAPTERS[agent.name].lacks.filter((setting) => agent[setting] !== undefined);
+  if (unmet.length === 0) return;
+  throw new UsageError(
+    `The agent ${agent.name} cannot honour ${unmet.map((setting) => `\`${setting}\``).join(' or ')}.`,
+    `Remove ${unmet.length === 1 ? 'that setting' : 'those settings'}, or use \`name: claude\`.`,
+  );
+}

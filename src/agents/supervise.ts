@@ -1,0 +1,103 @@
+import { StringDecoder } from 'node:string_decoder';
+import { formatDuration, formatSize } from '../format.js';
+import { type Ran, run } from '../sandbox/run.js';
+import type { Shell } from '../sandbox/types.js';
+import type { Report } from './adapter.js';
+import type { Feed } from './feed.js';
+import { AGENT_LIMITS } from './limits.js';
+import type { AgentJob } from './types.js';
+
+export interface Supervised {
+  argv: string[];
+  env?: Record<string, string>;
+  input: string;
+  /** When the go must end, on the clock of `performance.now()`. */
+  deadline: number;
+  onStdout(chunk: Buffer): void;
+  /** The agent's own account of its ending, once it has given one. */
+  report?(): Report | undefined;
+}
+
+export interface Ended {
+  /** Set when the process did not end by itself, and its exit code therefore means nothing. */
+  cutShort?: Report;
+  code: number | null;
+  /** The end of stderr. */
+  stderr: string;
+}
+
+const RESOURCE_DETAILS = {
+  memory: 'ran out of memory',
+  pids: 'started too many processes',
+  disk: 'filled its disk',
+};
+
+/** Runs an agent's process, and ends it when it takes too long, falls silent or prints without end. */
+export async function supervise(shell: Shell, job: AgentJob, feed: Feed, it: Supervised): Promise<Ended> {
+  const stop = new AbortController();
+  const decoder = new StringDecoder();
+  let cutShort: Report | undefined;
+  let stderr = '';
+  let bytes = 0;
+  let activeAt = performance.now();
+  let reportedAt: number | undefined;
+
+  const cut = (report: Report) => {
+    cutShort ??= report;
+    stop.abort();
+  };
+  const watch = () => {
+    const now = performance.now();
+    const busy = job.busy();
+    const report = it.report?.();
+    if (busy) activeAt = now;
+    reportedAt = report && !busy ? (reportedAt ?? now) : undefined;
+    if (report && now - (reportedAt ?? now) >= AGENT_LIMITS.graceMs) cut(report);
+    else if (now - activeAt >= job.idleMs) {
+      cut(report ?? { ending: 'idle', detail: `was silent for ${formatDuration(job.idleMs)}` });
+    }
+  };
+  const onOutput = (chunk: Buffer, stream: 'stdout' | 'stderr') => {
+    activeAt = performance.now();
+    bytes += chunk.length;
+    if (bytes > AGENT_LIMITS.outputBytes) {
+      cut({ ending: 'output', detail: `printed more than ${formatSize(AGENT_LIMITS.outputBytes)}` });
+    } else if (stream === 'stdout') it.onStdout(chunk);
+    else {
+      const text = decoder.write(chunk);
+      stderr = (stderr + text).slice(-AGENT_LIMITS.activityChars);
+      feed.output(text);
+    }
+  };
+
+  const watchdog = setInterval(watch, Math.min(500, job.idleMs / 4));
+  try {
+    const ran = await run(shell, {
+      argv: it.argv,
+      cwd: job.cwd,
+      env: { ...job.env, ...it.env },
+      input: it.input,
+      timeoutMs: Math.max(1, Math.ceil(it.deadline - performance.now())),
+      signal: AbortSignal.any([job.signal, stop.signal]),
+      keepBytes: 1,
+      onOutput,
+    });
+    return { cutShort: cutShort ?? stoppedReport(ran, job), code: ran.code, stderr };
+  } finally {
+    clearInterval(watchdog);
+  }
+}
+
+/** Why the sandbox ended a process, if it did. */
+export function stoppedReport({ stoppedBy }: Ran, job: AgentJob): Report | undefined {
+  if (!stoppedBy) return undefined;
+  if (stoppedBy === 'abort') return { ending: 'stopped', detail: 'was stopped' };
+  if (stoppedBy === 'timeout') {
+    return { ending: 'timeout', detail: `timed out after ${formatDuration(job.timeoutMs)}` };
+  }
+  return { ending: stoppedBy, detail: RESOURCE_DETAILS[stoppedBy] };
+}
+
+export function exitDetail(code: number | null): string {
+  return code === null ? 'was killed by a signal' : `exited with code ${code}`;
+}

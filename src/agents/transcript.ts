@@ -1,0 +1,56 @@
+import { formatSize } from '../format.js';
+import type { Adapter, Report } from './adapter.js';
+import type { Feed } from './feed.js';
+import { AGENT_LIMITS } from './limits.js';
+import { LineSplitter } from './lines.js';
+import { isSessionId } from './session.js';
+
+/** Follows a built-in agent's stdout, one JSON event a line, and keeps only what the outcome needs. */
+export class Transcript {
+  report: Report | undefined;
+  sessionId: string | undefined;
+  result = '';
+  /** Whether the agent got as far as starting on its prompt. */
+  worked = false;
+  readonly #lines = new LineSplitter(AGENT_LIMITS.lineBytes, (line) => this.#take(line));
+
+  constructor(
+    private readonly adapter: Adapter,
+    private readonly feed: Feed,
+  ) {}
+
+  write(chunk: Buffer): void {
+    this.#lines.write(chunk);
+  }
+
+  end(): void {
+    this.#lines.flush();
+  }
+
+  #take(line: string | undefined): void {
+    if (line === undefined) {
+      const text = `Skipped an event larger than ${formatSize(AGENT_LIMITS.lineBytes)}.`;
+      this.feed.add({ kind: 'notice', text });
+      return;
+    }
+    const event = parseEvent(line);
+    if (!event) {
+      this.feed.output(`${line}\n`);
+      return;
+    }
+    const { activities = [], sessionId, message, working, report } = this.adapter.read(event);
+    for (const activity of activities) this.feed.add(activity);
+    if (sessionId && isSessionId(sessionId)) this.sessionId = sessionId;
+    if (message) this.result = message.slice(-AGENT_LIMITS.resultChars);
+    if (working) this.worked = true;
+    if (working || report) this.report = report;
+  }
+}
+
+function parseEvent(line: string): unknown {
+  try {
+    return line.startsWith('{') ? JSON.parse(line) : undefined;
+  } catch {
+    return undefined;
+  }
+}
