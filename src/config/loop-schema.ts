@@ -61,7 +61,7 @@ const longCheck = z.strictObject({
   noNewFailures: z.boolean().default(false).describe('Passes while only tests that failed at the base fail'),
   heldOut: z.boolean().default(false).describe('Hidden from the agent; gates completion'),
   passes: count.default(1).describe('How many times in a row it must pass for completion'),
-  security: z.boolean().default(false).describe('Ends the run when it starts to fail'),
+  security: z.boolean().default(false).describe('Ends the run, with exit code 4, if it ever fails'),
 });
 
 const check = z
@@ -126,6 +126,8 @@ export const loopSchema = z.strictObject({
   judge: agent.optional(),
   promise: command.optional(),
   gate: z.boolean().default(false).describe('Run the checks when the agent tries to stop'),
+  repeat: z.boolean().default(false).describe('Go on, although the checks pass, until nothing changes'),
+  parallel: count.default(1).describe("How many of the plan's tasks to work on at once"),
   context: oneOf('fresh', 'continue').default('fresh'),
   when: command.optional().describe('The loop runs only if this succeeds'),
   output: z
@@ -183,4 +185,6 @@ export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | '
   output?: Record<string, unknown>;
   /** The loop, prompt and policy files, which no iteration may change. */
   ownFiles: string[];
+  /** The run writes the plan, and nothing else. */
+  planOnly?: boolean;
 }

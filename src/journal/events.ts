@@ -1,7 +1,7 @@
 import type { Activity, AgentOutcome } from '../agents/types.js';
 import type { CheckResult } from '../checks/types.js';
 import type { Limits, Loop } from '../config/loop-schema.js';
-import type { GatewayEvent } from '../gateway/types.js';
+import type { Budget, GatewayEvent } from '../gateway/types.js';
 import type { Task } from '../plan/types.js';
 import type { Veto } from '../snapshot/types.js';
 
@@ -76,6 +76,8 @@ export interface RunStarted extends Frozen {
   inputs: { name: string; text: string }[];
   /** What began the run, where no person did. */
   trigger?: { kind: string; routine: string };
+  /** Budgets that this run shares with others, such as its routine's. */
+  budgets?: Budget[];
 }
 
 export interface IterationOutcome {
@@ -86,6 +88,8 @@ export interface IterationOutcome {
   parent: string;
   /** The change, kept for rejected iterations too. Absent where there was none, or it was refused. */
   commit?: string;
+  /** What the checks ran on, where the host's ticks in the plan then made `commit` differ. */
+  checked?: string;
   progress: boolean;
   ending: AgentOutcome['ending'];
   /** The agent's last message, and its notes. Both are the agent's words. */
