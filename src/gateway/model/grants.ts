@@ -1,0 +1,13 @@
+import { z } from 'zod';
+
+/** The provider-side tools whose cost the meter can count. No policy can grant any other. */
+const GRANTABLE = ['web_search', 'web_fetch', 'tool_search', 'mcp'] as const;
+
+/** What a policy lets the provider do on the agent's behalf. Each is a way out that the gateway cannot see. */
+export const modelGrantsSchema = z.strictObject({
+  tools: z.array(z.enum(GRANTABLE)).default([]).describe('Tools that the provider may run'),
+  urls: z.boolean().default(false).describe('The provider may fetch images and documents by URL'),
+});
+
+export type ModelGrants = z.output<typeof modelGrantsSchema>;
+export type GrantableTool = (typeof GRANTABLE)[number];

@@ -1,0 +1,137 @@
+import { randomUUID } from 'node:crypto';
+import { join } from 'node:path';
+import { EnvironmentError, messageOf, RoundpenError } from '../errors.js';
+import type { Budget } from '../gateway/types.js';
+import { livenessOf, thisProcess } from '../owner.js';
+import { type Hold, NOTHING, sum } from './books.js';
+import { Log } from './log.js';
+import type { Amount, Ledger, Reservation, ReserveRequest, Shortfall } from './types.js';
+
+export type { Ledger } from './types.js';
+
+/** How often a waiting request looks for what other processes have settled. */
+const POLL_MS = 50;
+// A process in another container cannot be seen from here. It counts as alive while it renews its holds.
+const RENEW_MS = 10_000;
+const SILENT_FOR_DEAD_MS = 60_000;
+
+/** Touches no file until it is used, and keeps none open. */
+export function openLedger(home: string): Ledger {
+  return new FileLedger(join(home, 'ledger'));
+}
+
+class FileLedger implements Ledger {
+  private readonly log: Log;
+  private readonly waiting = new Set<() => void>();
+
+  constructor(private readonly dir: string) {
+    this.log = new Log(dir);
+  }
+
+  async reserve({ budgets, fit, signal }: ReserveRequest): Promise<Reservation | Shortfall> {
+    for (;;) {
+      signal?.throwIfAborted();
+      const outcome = await this.explained(() => this.tryReserve(budgets, fit));
+      if (outcome) return outcome;
+      await this.nextChange();
+    }
+  }
+
+  spent(account: string): Promise<Amount> {
+    return this.explained(async () => {
+      this.log.refresh();
+      const abandoned = this.log.books.holdsOn(account).filter(isAbandoned);
+      return sum([this.log.books.settled(account), ...abandoned.map((hold) => hold.amount)]);
+    });
+  }
+
+  raise(account: string, amount: Amount): Promise<void> {
+    return this.explained(() => this.log.append({ type: 'raise', account, amount }, { durable: true }));
+  }
+
+  private async tryReserve(budgets: Budget[], fit: ReserveRequest['fit']) {
+    this.log.refresh();
+    for (const { id, amount } of [...this.log.books.holds.values()].filter(isAbandoned)) {
+      await this.log.append({ type: 'settle', id, amount }, { durable: false });
+    }
+
+    const { books } = this.log;
+    // Sized as if it were alone: a request had better wait than be cut short by its neighbours.
+    const amount = fit(books.room(budgets));
+    if (!amount) return this.shortfall(budgets, fit);
+    if (!books.fits(budgets, amount)) return undefined;
+
+    const id = randomUUID();
+    const hold = { id, budgets, amount, owner: thisProcess(), at: Date.now() };
+    try {
+      await this.log.append({ type: 'hold', ...hold }, { durable: true });
+    } catch (error) {
+      // The hold may stand all the same, in others' way.
+      await this.keep(hold)
+        .settle(NOTHING)
+        .catch(() => {});
+      throw error;
+    }
+    return this.log.books.holds.has(id) ? this.keep(hold) : undefined;
+  }
+
+  private shortfall(budgets: Budget[], fit: ReserveRequest['fit']): Shortfall {
+    const { books } = this.log;
+    const short = budgets.find((budget) => !fit(books.room([budget]))) ?? budgets.at(-1);
+    if (!short) throw new Error('a request that no budget limits was too large');
+    return { short, spent: books.settled(short.account) };
+  }
+
+  /** Renews a hold until it is settled. A settlement that cannot be written is tried again. */
+  private keep({ id, amount }: Hold): Reservation {
+    let actual: Amount | undefined;
+    const write = async () => {
+      if (!actual) return this.log.append({ type: 'renew', id, at: Date.now() }, { durable: false });
+      // A settlement lost to a power cut leaves the hold charged in full, which errs safe unless it overran.
+      await this.log.append({ type: 'settle', id, amount: actual }, { durable: actual.usd > amount.usd });
+      clearInterval(timer);
+      for (const wake of [...this.waiting]) wake();
+    };
+    const timer = setInterval(() => write().catch(() => {}), RENEW_MS).unref();
+    return {
+      amount,
+      settle: async (spent) => {
+        if (actual) return;
+        actual = spent;
+        await this.explained(write);
+      },
+    };
+  }
+
+  private nextChange(): Promise<void> {
+    return new Promise((resolve) => {
+      const wake = () => {
+        clearTimeout(timer);
+        this.waiting.delete(wake);
+        resolve();
+      };
+      const timer = setTimeout(wake, POLL_MS);
+      this.waiting.add(wake);
+    });
+  }
+
+  private async explained<T>(action: () => Promise<T>): Promise<T> {
+    try {
+      return await action();
+    } catch (cause) {
+      if (cause instanceof RoundpenError) throw cause;
+      throw new EnvironmentError(
+        `Spend cannot be recorded in ${this.dir}: ${messageOf(cause)}.`,
+        "Free some disk space or mend the folder's permissions, then resume.",
+        { cause },
+      );
+    }
+  }
+}
+
+function isAbandoned({ owner, at }: Hold): boolean {
+  const self = thisProcess();
+  if (owner.pid === self.pid && JSON.stringify(owner) === JSON.stringify(self)) return false;
+  const liveness = livenessOf(owner);
+  return liveness === 'dead' || (liveness === 'unknown' && Date.now() - at > SILENT_FOR_DEAD_MS);
+}
