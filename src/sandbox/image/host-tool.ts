@@ -1,0 +1,25 @@
+import { EnvironmentError } from '../../errors.js';
+import type { HostEnv } from '../../paths.js';
+import { Tail } from './follow.js';
+
+interface ToolOptions {
+  env: HostEnv;
+  cwd?: string;
+  /** What to say if the tool fails, before the end of its own output. */
+  failure: string;
+  cure: string;
+}
+
+/** Runs one of the host's package tools, and returns what it printed. */
+export async function runTool([file, ...args]: [string, ...string[]], options: ToolOptions): Promise<string> {
+  const { execa } = await import('execa');
+  const { env, cwd, failure, cure } = options;
+  const result = await execa(file, args, { env, cwd, extendEnv: false, stdin: 'ignore', reject: false });
+  if (!result.failed) return result.stdout;
+  if (result.code === 'ENOENT') {
+    throw new EnvironmentError(`${failure}: ${file} is not on PATH.`, `Install ${file}.`);
+  }
+  const tail = new Tail();
+  tail.add(result.stderr || result.stdout);
+  throw new EnvironmentError(`${failure}:\n${tail}`, cure);
+}
