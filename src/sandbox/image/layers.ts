@@ -86,9 +86,10 @@ function packagesStep(packages: string[]): Step {
   };
 }
 
-/** Also restores the image's own command, which a service runs. A sandbox never does. */
+/** Also restores the image's own command and notes its volumes. A service needs both; a sandbox neither. */
 function relayStep({ Config }: Dockerode.ImageInspectInfo): Step {
   const command = [
+    `LABEL roundpen.volumes=${quoted(JSON.stringify(Object.keys(Config.Volumes ?? {})))}`,
     `ENTRYPOINT ${JSON.stringify(Config.Entrypoint ?? [])}`,
     `CMD ${JSON.stringify(Config.Cmd ?? [])}`,
     ...(Config.WorkingDir ? [`WORKDIR ${quoted(Config.WorkingDir)}`] : []),
