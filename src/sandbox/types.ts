@@ -7,6 +7,8 @@ export interface Engine {
   readonly description: string;
   /** The project's image with roundpen's layer on it, built if it is not cached. */
   image(spec: ImageSpec, progress: Progress): Promise<Image>;
+  /** Whether the engine has this image without pulling it. */
+  hasImage(name: string): Promise<boolean>;
   /** What `prepare` stored under `key`, newest first. */
   findPrepared(key: string): Promise<Prepared[]>;
   /** Starts a sandbox, lets `fill` work in it, and stores its workspace and home for later starts. */
@@ -14,6 +16,8 @@ export interface Engine {
   start(spec: SandboxSpec): Promise<Sandbox>;
   /** Removes sandboxes whose orchestrator has died, and never those of a live one. */
   sweep(): Promise<void>;
+  /** Resolves once every sandbox that was disposed of has been removed. */
+  settle(): Promise<void>;
 }
 
 export type Progress = (text: string) => void;
@@ -33,6 +37,8 @@ export interface Image {
   /** A content digest, so that a moved tag cannot change a run. */
   id: string;
   name: string;
+  /** What the image runs when it is given no command, where, and the folders in which it keeps data. */
+  startup?: { argv: string[]; cwd: string; volumes: string[] };
 }
 
 export interface Prepared extends Image {
@@ -51,6 +57,10 @@ export interface SandboxSpec {
   resources: Resources;
   /** The sandbox ends by itself after this long, whatever becomes of the host. */
   lifetimeMs: number;
+  /** Names that resolve inside the sandbox, each to an address on its loopback. */
+  hosts?: Record<string, string>;
+  /** Further folders that the workload can write. They start empty, and count as memory. */
+  writable?: string[];
 }
 
 export interface Resources {
@@ -80,9 +90,13 @@ export interface Sandbox extends Shell {
   readonly id: string;
   /** Receives each connection made to `DOOR_PORT`. With no handler, connections are refused. */
   serve(handler: ((connection: Duplex) => void) | undefined): void;
+  /** Receives each connection made to another address on the sandbox's loopback. */
+  listen(address: { host: string; port: number }, handler: (connection: Duplex) => void): Promise<void>;
+  /** Connects to a port on the sandbox's loopback. */
+  dial(port: number): Promise<Duplex>;
   /** Ends every process that `spawn` started, and all that they left behind. */
   killAll(): Promise<void>;
-  /** Never throws, and may be called twice. */
+  /** Cuts the sandbox off at once; `Engine.settle` waits for its removal. Never throws, and may be called twice. */
   dispose(): Promise<void>;
 }
 
@@ -109,6 +123,8 @@ export interface Exit {
   /** Null when a signal ended the process. */
   code: number | null;
   stoppedBy?: 'timeout' | 'abort' | ResourceLimit;
+  /** A limit that the sandbox ran into while the command lived, even if the command then succeeded. */
+  reached?: ResourceLimit;
 }
 
 /** The sandbox went away. With a `limit` the workload caused it; without, the engine did. */
@@ -117,6 +133,9 @@ export class SandboxLost extends EnvironmentError {
     message: string,
     readonly limit?: ResourceLimit,
   ) {
-    super(message, 'Check that the engine is running.');
+    super(
+      message,
+      limit ? `Raise limits.${limit} if the work needs more.` : 'Check that the engine is running.',
+    );
   }
 }

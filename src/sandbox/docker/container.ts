@@ -1,0 +1,95 @@
+import { randomBytes } from 'node:crypto';
+import { text } from 'node:stream/consumers';
+import type Dockerode from 'dockerode';
+import { EnvironmentError, RoundpenError, SecurityError } from '../../errors.js';
+import { engineMessage } from '../image/base.js';
+import type { Channel } from '../tunnel/link.js';
+import { TunnelSandbox } from '../tunnel/sandbox.js';
+import type { SandboxSpec } from '../types.js';
+import { attachRelay, execRunner } from './attach.js';
+import { DiskWatchdog } from './disk.js';
+import { containerSettings, type Placement } from './settings.js';
+import { differences } from './verify.js';
+
+const REMOVAL_TIMEOUT_MS = 60_000;
+
+/** Creates a container, checks that it is the one asked for, and only then starts it. */
+export async function startContainer(
+  docker: Dockerode,
+  spec: SandboxSpec,
+  placement: Placement,
+  onRemoval: (removal: Promise<void>) => void,
+): Promise<TunnelSandbox> {
+  const settings = containerSettings(spec, placement);
+  const name = `roundpen-${spec.run.replace(/[^\w.-]/g, '-').slice(0, 60)}-${randomBytes(4).toString('hex')}`;
+  const container = await docker
+    .createContainer({ _query: { name }, _body: settings } as object)
+    .catch((error) => Promise.reject(cannotStart(spec, error)));
+
+  let relay: Channel | undefined;
+  try {
+    const found = differences(settings, await container.inspect());
+    if (found.length > 0) {
+      throw new SecurityError(
+        `The engine did not create the sandbox as asked: ${found.join('; ')}.`,
+        'Use an engine that enforces these settings. A rootless one needs cgroup v2 with delegated controllers.',
+      );
+    }
+    relay = await attachRelay(docker, container.id);
+    await container.start();
+  } catch (error) {
+    relay?.close();
+    await removeContainer(container);
+    throw cannotStart(spec, error);
+  }
+
+  const watchdog = new DiskWatchdog(
+    spec.resources.diskBytes,
+    () => bytesWritten(container),
+    () => sandbox.lose('disk'),
+  );
+  const sandbox: TunnelSandbox = await TunnelSandbox.open({
+    id: container.id,
+    relay,
+    startRunner: () => execRunner(docker, container.id),
+    fatalLimit: async () => ((await ranOutOfMemory(docker, container.id)) ? 'memory' : undefined),
+    watch: (command) => watchdog.watch(command),
+    async remove() {
+      watchdog.stop();
+      onRemoval(removeContainer(container));
+    },
+  });
+  return sandbox;
+}
+
+/** Resolves once the container has gone, whoever removed it. One that stays is left for a later sweep. */
+export async function removeContainer(container: Dockerode.Container): Promise<void> {
+  const abortSignal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
+  await container
+    .remove({ force: true, v: true, abortSignal } as object)
+    .catch((error) => error.statusCode === 409 && container.wait({ condition: 'removed', abortSignal }))
+    .catch(() => {});
+}
+
+async function bytesWritten(container: Dockerode.Container): Promise<number> {
+  const abortSignal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
+  const info = await container.inspect({ size: true, abortSignal } as object);
+  return (info as { SizeRw?: number }).SizeRw ?? 0;
+}
+
+/** The container has removed itself by now, so only the engine's events can tell. */
+async function ranOutOfMemory(docker: Dockerode, id: string): Promise<boolean> {
+  const { SystemTime } = await docker.info();
+  const until = Date.parse(SystemTime) / 1000;
+  const events = await docker.getEvents({ since: 1, until, filters: { container: [id], event: ['oom'] } });
+  return (await text(events)).trim() !== '';
+}
+
+function cannotStart(spec: SandboxSpec, error: unknown): Error {
+  if (error instanceof RoundpenError) return error;
+  return new EnvironmentError(
+    `The engine could not start a sandbox from ${spec.image.name}: ${engineMessage(error)}`,
+    'Run `roundpen doctor`.',
+    { cause: error },
+  );
+}

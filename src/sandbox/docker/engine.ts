@@ -1,0 +1,85 @@
+import { EnvironmentError, RoundpenError, SecurityError, UsageError } from '../../errors.js';
+import { thisProcess } from '../../owner.js';
+import type { HostEnv } from '../../paths.js';
+import { engineMessage } from '../image/base.js';
+import { ensureImage } from '../image/index.js';
+import { findImage } from '../image/store.js';
+import type { Engine, SandboxSpec } from '../types.js';
+import { connectDocker } from './connect.js';
+import { startContainer } from './container.js';
+import { LABELS } from './labels.js';
+import { findPrepared, storePrepared } from './prepared.js';
+import { sweep } from './sweep.js';
+import { type EngineInfo, shortcomings } from './verify.js';
+
+/** Docker, and whatever else speaks its API. */
+export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine> {
+  const { docker, description } = await connectDocker(env);
+  const asking = <T>(task: string, work: Promise<T>) =>
+    work.catch((cause) => {
+      if (cause instanceof RoundpenError) throw cause;
+      const message = `${description} could not ${task}: ${engineMessage(cause)}`;
+      throw new EnvironmentError(message, 'Check that it is running, and has disk space.', { cause });
+    });
+
+  const info: EngineInfo = await asking('describe itself', docker.info());
+  assertFit(description, info, runtime);
+  const placement = { owner: thisProcess(), cpus: info.NCPU, runtime };
+  const removals = new Set<Promise<void>>();
+  const start = (spec: SandboxSpec) =>
+    startContainer(docker, spec, placement, (removal) => {
+      removals.add(removal);
+      removal.then(() => removals.delete(removal));
+    });
+
+  return {
+    description: runtime ? `${description} with ${runtime}` : description,
+    start,
+    hasImage: async (name) => Boolean(await asking('look for an image', findImage(docker, name))),
+    findPrepared: (key) => asking('list its images', findPrepared(docker, key)),
+    sweep: () => asking('list its containers', sweep(docker)),
+
+    async image(spec, progress) {
+      const image = await ensureImage(docker, spec, env, progress);
+      const { Config } = await asking('describe an image', docker.getImage(image.id).inspect());
+      const startup = {
+        argv: [Config.Entrypoint ?? [], Config.Cmd ?? []].flat(),
+        cwd: Config.WorkingDir || '/',
+        volumes: JSON.parse(Config.Labels?.[LABELS.volumes] ?? '[]'),
+      };
+      return { ...image, startup };
+    },
+
+    async prepare(spec, fill) {
+      const sandbox = await start(spec);
+      try {
+        await fill(sandbox);
+        await sandbox.scrub();
+        return await asking('store the prepared image', storePrepared(docker, sandbox.id, spec));
+      } finally {
+        await sandbox.dispose();
+      }
+    },
+
+    async settle() {
+      await Promise.all(removals);
+    },
+  };
+}
+
+function assertFit(description: string, info: EngineInfo, runtime: string | undefined): void {
+  const lacking = shortcomings(info);
+  if (lacking.length > 0) {
+    throw new SecurityError(
+      `${description} cannot contain a sandbox: it does not enforce ${lacking.join(', ')}.`,
+      'Use an engine that does. A rootless one needs cgroup v2, with the cpu, memory and pids controllers delegated.',
+    );
+  }
+  const runtimes = Object.keys(info.Runtimes ?? {});
+  if (runtime && !runtimes.includes(runtime)) {
+    throw new UsageError(
+      `${description} has no runtime named ${runtime}. It has ${runtimes.join(', ')}.`,
+      'Register the runtime with the engine, or remove `runtime` from your settings.',
+    );
+  }
+}

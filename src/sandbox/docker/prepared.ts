@@ -1,0 +1,39 @@
+import { createHash } from 'node:crypto';
+import type Dockerode from 'dockerode';
+import type { Prepared, PrepareSpec } from '../types.js';
+import { LABELS } from './labels.js';
+
+export const PREPARED_REPOSITORY = 'roundpen-prepared';
+
+const hashOf = (key: string) => createHash('sha256').update(key).digest('hex');
+
+export async function findPrepared(docker: Dockerode, key: string): Promise<Prepared[]> {
+  const images = await docker.listImages({ filters: { label: [`${LABELS.prepared}=${hashOf(key)}`] } });
+  const age = (image: Dockerode.ImageInfo) => -Number(image.Labels[LABELS.preparedAt]);
+  return images
+    .sort((a, b) => age(a) - age(b))
+    .flatMap(({ Id, RepoTags, Labels }) => {
+      // Labels are inherited, so an image that somebody built on a prepared one has them too.
+      const name = RepoTags?.find((tag) => tag.includes(`${PREPARED_REPOSITORY}:`));
+      return name ? [{ id: Id, name, note: Labels[LABELS.note] ?? '' }] : [];
+    });
+}
+
+/** Stores the files of a container in which nothing but the relay and the runner is left running. */
+export async function storePrepared(docker: Dockerode, id: string, spec: PrepareSpec): Promise<Prepared> {
+  const now = Date.now();
+  const tag = `${hashOf(spec.key).slice(0, 20)}-${id.slice(0, 12)}`;
+  const Labels = {
+    [LABELS.prepared]: hashOf(spec.key),
+    [LABELS.preparedAt]: String(now),
+    [LABELS.note]: spec.note,
+    // Left as they are, these would have a container that somebody else starts from the image swept away.
+    [LABELS.run]: '',
+    [LABELS.owner]: '',
+    [LABELS.lifetimeMs]: '',
+  };
+  const _query = { container: id, repo: PREPARED_REPOSITORY, tag, pause: false };
+  await docker.getContainer(id).commit({ _query, _body: { Labels } });
+  const name = `${PREPARED_REPOSITORY}:${tag}`;
+  return { id: (await docker.getImage(name).inspect()).Id, name, note: spec.note };
+}

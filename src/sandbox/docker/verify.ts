@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from 'node:util';
+import type Dockerode from 'dockerode';
+import type { Settings } from './settings.js';
+
+const EXACT_CONFIG = ['User', 'Tty', 'OpenStdin'] as const;
+const EXACT_HOST_CONFIG = [
+  'NetworkMode',
+  'Privileged',
+  'Init',
+  'AutoRemove',
+  'Memory',
+  'MemorySwap',
+  'CpuPeriod',
+  'CpuQuota',
+  'PidsLimit',
+] as const;
+const EMPTY_HOST_CONFIG = [
+  'Binds',
+  'Mounts',
+  'VolumesFrom',
+  'Devices',
+  'DeviceRequests',
+  'DeviceCgroupRules',
+  'CapAdd',
+  'GroupAdd',
+  'PortBindings',
+  'PublishAllPorts',
+  'Links',
+  'OomKillDisable',
+] as const;
+const NAMESPACES = ['PidMode', 'IpcMode', 'UTSMode', 'UsernsMode'] as const;
+
+/** How the container that an engine created differs from the one asked for. Empty if it may be started. */
+export function differences(asked: Settings, actual: Dockerode.ContainerInspectInfo): string[] {
+  const { Config: config, HostConfig: host } = actual;
+  const found: string[] = [];
+  const check = (name: string, value: unknown, isRight: boolean) => {
+    if (!isRight) found.push(`${name} is ${JSON.stringify(value) ?? 'missing'}`);
+  };
+  const same = (name: string, value: unknown, wanted: unknown) =>
+    check(name, value, isDeepStrictEqual(value, wanted));
+
+  same('Image', digest(actual.Image), digest(asked.Image));
+  same('the command', [config.Entrypoint, config.Cmd].flat(), [asked.Entrypoint, asked.Cmd].flat());
+  same('Healthcheck', config.Healthcheck?.Test ?? ['NONE'], ['NONE']);
+  for (const name of EXACT_CONFIG) same(name, config[name], asked[name]);
+  for (const entry of asked.Env ?? []) {
+    const name = entry.slice(0, entry.indexOf('=') + 1);
+    const values = config.Env.filter((it) => it.startsWith(name));
+    // The value is left out, since it may hold a password.
+    if (!isDeepStrictEqual(values, [entry])) found.push(`${name.slice(0, -1)} was changed`);
+  }
+
+  for (const name of EXACT_HOST_CONFIG) same(name, host[name], asked.HostConfig[name]);
+  for (const name of EMPTY_HOST_CONFIG) check(name, host[name], isEmpty(host[name]));
+  for (const name of NAMESPACES) check(name, host[name], ['', 'private'].includes(host[name] ?? ''));
+  same('LogConfig', host.LogConfig?.Type, 'none');
+  same('RestartPolicy', host.RestartPolicy?.Name || 'no', 'no');
+  if (asked.HostConfig.Runtime) same('Runtime', host.Runtime, asked.HostConfig.Runtime);
+  check('CapDrop', host.CapDrop, dropsEveryCapability(actual));
+
+  const options: string[] = host.SecurityOpt ?? [];
+  const isOurs = (option: string) => /^no-new-privileges([:=]true)?$/.test(option);
+  check('SecurityOpt', options, options.length > 0 && options.every(isOurs));
+
+  for (const { Name, Soft, Hard } of asked.HostConfig.Ulimits ?? []) {
+    const limit = host.Ulimits?.find((it) => it.Name?.toLowerCase().replace('rlimit_', '') === Name);
+    check(`the ${Name} limit`, limit, limit?.Soft === Soft && limit?.Hard === Hard);
+  }
+
+  same('Tmpfs', Object.keys(host.Tmpfs ?? {}).sort(), Object.keys(asked.HostConfig.Tmpfs ?? {}).sort());
+  const mounts = actual.Mounts.filter(({ Type }) => Type !== 'tmpfs').map((it) => it.Destination);
+  same('Mounts', mounts, []);
+  const networks = Object.keys(actual.NetworkSettings.Networks ?? {}).filter((name) => name !== 'none');
+  same('Networks', networks, []);
+  return found;
+}
+
+/** Podman spells `ALL` out, and reports what is left. */
+function dropsEveryCapability(actual: Dockerode.ContainerInspectInfo): boolean {
+  return actual.HostConfig.CapDrop?.includes('ALL') ?? false;
+}
+
+function digest(id: string | undefined): string | undefined {
+  return id?.replace(/^sha256:/, '');
+}
+
+function isEmpty(value: unknown): boolean {
+  return !value || (typeof value === 'object' && Object.keys(value).length === 0);
+}
+
+/** What of the containment an engine says that it cannot provide. */
+export function shortcomings(info: EngineInfo): string[] {
+  const seccomp = info.SecurityOptions?.find((option) => option.startsWith('name=seccomp'));
+  return Object.entries({
+    'a seccomp profile': seccomp !== undefined && !seccomp.includes('unconfined'),
+    'memory limits': info.MemoryLimit,
+    'process limits': info.PidsLimit,
+    'CPU limits': info.CpuCfsQuota,
+  }).flatMap(([name, has]) => (has ? [] : [name]));
+}
+
+export interface EngineInfo {
+  NCPU: number;
+  SystemTime: string;
+  SecurityOptions?: string[];
+  Runtimes?: Record<string, unknown>;
+  MemoryLimit?: boolean;
+  PidsLimit?: boolean;
+  CpuCfsQuota?: boolean;
+}

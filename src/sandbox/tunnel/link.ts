@@ -1,0 +1,153 @@
+import { type ClientHttp2Session, type ClientHttp2Stream, connect } from 'node:http2';
+import type { Readable, Writable } from 'node:stream';
+import { SecurityError } from '../../errors.js';
+import { SESSION_OPTIONS, SESSION_WINDOW } from '../../relay/protocol.js';
+import { joinPipes } from '../../relay/wire.js';
+
+/** The stdio of a program in a sandbox, however the engine delivers it. */
+export interface Channel {
+  /** The program's stdout. It must end, or be destroyed, when the program or the connection does. */
+  input: Readable;
+  /** The program's stdin. */
+  output: Writable;
+  /** The end of the program's stderr, to explain a failed start. */
+  complaints(): string;
+  close(): void;
+}
+
+/** The program has gone, without having broken the protocol. */
+export class LinkClosed extends Error {}
+
+export interface Answer {
+  status: number;
+  body: Buffer;
+}
+
+export interface CallOptions {
+  body?: unknown;
+  /** A longer answer breaks the protocol. */
+  maxBytes?: number;
+  /** A program that takes longer is given up for gone. */
+  withinMs?: number;
+}
+
+/** Input that the session has not parsed yet. Windows keep an honest peer far below this. */
+const MAX_UNPARSED_BYTES = 128 * 2 ** 20;
+const MAX_MESSAGE_BYTES = 64 * 1024;
+export const PATIENCE_MS = 120_000;
+
+/** The host's HTTP/2 session with one program in a sandbox. It believes nothing that the program says. */
+export class Link {
+  /** Resolves once the program has answered the greeting, and rejects with `LinkClosed` if it never does. */
+  readonly ready: Promise<void>;
+  /** Resolves, never rejects, with why the link has ended. */
+  readonly ended: Promise<Error>;
+  readonly #end = new AbortController();
+  readonly #session: ClientHttp2Session;
+  #greeted = false;
+
+  constructor(
+    readonly name: string,
+    readonly channel: Channel,
+  ) {
+    const { input, output } = channel;
+    const wire = joinPipes(input, output);
+    const session = connect('http://sandbox', { ...SESSION_OPTIONS, createConnection: () => wire });
+    this.#session = session;
+    this.ended = new Promise((resolve) => {
+      this.#end.signal.addEventListener('abort', () => resolve(this.#end.signal.reason));
+    });
+    this.ready = new Promise((resolve, reject) => {
+      const silence = setTimeout(() => this.close('did not answer'), PATIENCE_MS);
+      session.once('remoteSettings', () => {
+        this.#greeted = true;
+        clearTimeout(silence);
+        resolve();
+      });
+      this.ended.then(reject).finally(() => clearTimeout(silence));
+    });
+    this.ready.catch(() => {});
+
+    // An engine reports a program that it could not start on that program's stdout.
+    let opening = '';
+    input.once('data', (chunk: Buffer) => {
+      opening = chunk[0] === 0 ? '' : chunk.toString('utf8', 0, 500);
+    });
+    this.#said = () => `${opening} ${channel.complaints()}`.trim();
+    input.on('data', () => {
+      if (wire.readableLength > MAX_UNPARSED_BYTES) this.broke('it sent more than it was allowed to');
+    });
+    for (const event of ['end', 'close', 'error']) input.on(event, () => this.close('has ended'));
+    session.on('connect', () => session.destroyed || session.setLocalWindowSize(SESSION_WINDOW));
+    session.on('error', (error) => this.broke(error.message));
+    session.on('goaway', () => this.broke('it ended the session'));
+    session.on('close', () => this.broke('it ended the session'));
+  }
+
+  readonly #said: () => string;
+
+  /** Why the link has ended, if it has. */
+  get failure(): Error | undefined {
+    return this.#end.signal.reason;
+  }
+
+  /** Ends the link over something that no honest program does. */
+  broke(how: string): Error {
+    if (!this.#greeted) return this.close('did not start');
+    const message = `The sandbox's ${this.name} broke the protocol: ${how}.`;
+    return this.#finish(new SecurityError(message, 'Treat this sandbox and its image as hostile.'));
+  }
+
+  close(why = 'was closed'): Error {
+    const said = this.#greeted ? '' : this.#said();
+    return this.#finish(new LinkClosed(`its ${this.name} ${why}${said ? `: ${said}` : ''}`));
+  }
+
+  #finish(reason: Error): Error {
+    if (!this.failure) {
+      this.#end.abort(reason);
+      this.channel.close();
+      // With an error, so that no open stream seems to have ended cleanly.
+      this.#session.destroy(reason);
+    }
+    return this.failure as Error;
+  }
+
+  /** A new stream. Throws if the link has ended. */
+  open(path: string): ClientHttp2Stream {
+    if (this.failure) throw this.failure;
+    try {
+      return this.#session.request({ ':method': 'POST', ':path': path }).on('error', () => {});
+    } catch {
+      throw this.broke('it ended the session');
+    }
+  }
+
+  /** One request and its whole answer. Rejects only when the link ends. */
+  call(path: string, options: CallOptions = {}): Promise<Answer> {
+    const { body, maxBytes = 0, withinMs = PATIENCE_MS } = options;
+    return new Promise((resolve, reject) => {
+      const stream = this.open(path);
+      const silence = Number.isFinite(withinMs)
+        ? setTimeout(() => reject(this.close('stopped answering')), withinMs)
+        : undefined;
+      const chunks: Buffer[] = [];
+      let status = 0;
+      let bytes = 0;
+      stream.on('response', (headers) => {
+        status = Number(headers[':status']);
+      });
+      stream.on('data', (chunk: Buffer) => {
+        bytes += chunk.length;
+        if (bytes > Math.max(maxBytes, MAX_MESSAGE_BYTES)) this.broke('an answer was too long');
+        else chunks.push(chunk);
+      });
+      stream.on('close', () => {
+        clearTimeout(silence);
+        if (this.failure || stream.rstCode || !status) reject(this.broke('it dropped a request'));
+        else resolve({ status, body: Buffer.concat(chunks) });
+      });
+      stream.end(body === undefined ? undefined : JSON.stringify(body));
+    });
+  }
+}

@@ -1,0 +1,108 @@
+import type { ClientHttp2Stream } from 'node:http2';
+import { PassThrough } from 'node:stream';
+import { z } from 'zod';
+import type { Ending, Launch } from '../../relay/protocol.js';
+import { WORKSPACE } from '../layout.js';
+import type { Command, Exit } from '../types.js';
+import type { Link } from './link.js';
+
+/** How long the runner gets to end a process, before it is taken to be stopped or subverted. */
+export const KILL_GRACE_MS = 15_000;
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+const endingSchema = z.strictObject({
+  code: z.number().int().min(0).max(255).nullable(),
+  breach: z.enum(['memory', 'pids', 'disk']).optional(),
+}) satisfies z.ZodType<Ending>;
+
+let lastId = 0;
+
+/** The host's side of one command. Its streams exist at once, and carry data from `run` on. */
+export class RemoteProcess {
+  readonly stdin = new PassThrough();
+  readonly stdout = new PassThrough();
+  readonly stderr = new PassThrough();
+  #stoppedBy: 'timeout' | 'abort' | undefined;
+
+  constructor(readonly command: Command) {}
+
+  /** Rejects only when the link ends. */
+  async run(runner: Link): Promise<Ending> {
+    const { argv, cwd = WORKSPACE, env = {}, signal } = this.command;
+    if (signal?.aborted) {
+      this.#stoppedBy = 'abort';
+      this.endOutput();
+      return { code: null };
+    }
+    const id = ++lastId;
+    const launch: Launch = { argv, cwd: cwd.startsWith('/') ? cwd : `${WORKSPACE}/${cwd}`, env };
+    const answer = runner.call(`/run/${id}`, { body: launch, withinMs: Number.POSITIVE_INFINITY });
+    answer.catch(() => {});
+    const input = runner.open(`/stdin/${id}`).resume();
+    this.stdin.on('close', () => input.end()).pipe(input);
+    const outputs = (['stdout', 'stderr'] as const).map((name) =>
+      receive(runner.open(`/${name}/${id}`), this[name]),
+    );
+    this.#supervise(runner, id, Promise.allSettled([answer, ...outputs]));
+    try {
+      return parseEnding(runner, (await answer).body);
+    } finally {
+      this.stdin.unpipe(input).resume();
+      input.end();
+    }
+  }
+
+  /** The verdict on an ending. A command that succeeded was not stopped, whatever it ran into. */
+  exitOf({ code, breach }: Ending): Exit {
+    const stoppedBy = this.#stoppedBy ?? (code === 0 ? undefined : breach);
+    return { code, ...(stoppedBy && { stoppedBy }), ...(breach && { reached: breach }) };
+  }
+
+  /** For a command that never reached a runner. */
+  endOutput(): void {
+    this.stdin.resume();
+    for (const output of [this.stdout, this.stderr]) if (!output.writableEnded) output.end();
+  }
+
+  /** Holds the command to its time-out and its signal, until all that it printed has arrived. */
+  #supervise(runner: Link, id: number, finished: Promise<unknown>): void {
+    const { timeoutMs, signal } = this.command;
+    const timers: NodeJS.Timeout[] = [];
+    const stop = (why: 'timeout' | 'abort') => {
+      this.#stoppedBy ??= why;
+      runner.call(`/kill/${id}`).catch(() => {});
+      timers.push(setTimeout(() => runner.close('did not end a process'), KILL_GRACE_MS));
+    };
+    const abort = () => stop('abort');
+    if (timeoutMs !== undefined)
+      timers.push(setTimeout(stop, Math.min(timeoutMs, LONGEST_TIMER_MS), 'timeout'));
+    signal?.addEventListener('abort', abort);
+    Promise.race([finished, runner.ended]).then(() => {
+      for (const timer of timers) clearTimeout(timer);
+      signal?.removeEventListener('abort', abort);
+    });
+  }
+}
+
+function receive(stream: ClientHttp2Stream, output: PassThrough): Promise<void> {
+  stream.end();
+  stream.on('data', (chunk: Buffer) => {
+    // A reader may leave early, and the process is not to block on that.
+    if (output.writable && !output.write(chunk)) stream.pause();
+  });
+  output.on('drain', () => stream.resume()).on('close', () => stream.resume());
+  return new Promise((resolve) => {
+    stream.on('close', () => {
+      if (output.writable) output.end();
+      resolve();
+    });
+  });
+}
+
+function parseEnding(runner: Link, body: Buffer): Ending {
+  try {
+    return endingSchema.parse(JSON.parse(body.toString()));
+  } catch {
+    throw runner.broke('it reported an exit that makes no sense');
+  }
+}
