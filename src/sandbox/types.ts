@@ -92,8 +92,8 @@ export interface Sandbox extends Shell {
   serve(handler: ((connection: Duplex) => void) | undefined): void;
   /** Receives each connection made to another address on the sandbox's loopback. */
   listen(address: { host: string; port: number }, handler: (connection: Duplex) => void): Promise<void>;
-  /** Connects to a port on the sandbox's loopback. */
-  dial(port: number): Promise<Duplex>;
+  /** Connects to a port on the sandbox's loopback. Undefined if nothing listens there. */
+  dial(port: number): Promise<Duplex | undefined>;
   /** Ends every process that `spawn` started, and all that they left behind. */
   killAll(): Promise<void>;
   /** Cuts the sandbox off at once; `Engine.settle` waits for its removal. Never throws, and may be called twice. */

@@ -81,14 +81,12 @@ export class TunnelSandbox implements Sandbox {
     await this.#explained(this.#listen(address));
   }
 
-  dial(port: number): Promise<Duplex> {
+  dial(port: number): Promise<Duplex | undefined> {
     return this.#explained(
       new Promise((resolve, reject) => {
         const stream = this.#relay.open(`/dial/${port}`);
         stream.on('response', () => resolve(new Connection(this.#relay, stream)));
-        stream.on('close', () => {
-          reject(this.#relay.failure ?? new EnvironmentError(`Nothing listens on port ${port}.`));
-        });
+        stream.on('close', () => (this.#relay.failure ? reject(this.#relay.failure) : resolve(undefined)));
       }),
     );
   }

@@ -1,0 +1,148 @@
+import { type Duplex, pipeline } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Service } from '../config/loop-schema.js';
+import { EnvironmentError, UsageError } from '../errors.js';
+import { formatDuration } from '../format.js';
+import { type Ran, run, sh } from './run.js';
+import type { Command, Engine, Image, Sandbox, SandboxSpec } from './types.js';
+
+/** A service from the loop file, with the image that `Engine.image` made of the one it names. */
+export interface Companion extends Omit<Service, 'image'> {
+  image: Image;
+  writable?: string[];
+}
+
+const MAX_SERVICES = 20;
+const READY_TIMEOUT_MS = 180_000;
+const LONGEST_PAUSE_MS = 500;
+const OUTPUT_BYTES = 2000;
+
+/**
+ * Starts a sandbox together with fresh companions, and resolves once they are all ready.
+ *
+ * A companion is a sandbox like any other, except that nobody serves its door. In the main sandbox its name
+ * is an address on the loopback, and the host splices what connects there to the same port in the companion.
+ * So a companion can only answer: it reaches neither the gateway, the sandbox nor another companion.
+ */
+export async function startWithServices(
+  engine: Pick<Engine, 'start'>,
+  spec: SandboxSpec,
+  services: Record<string, Companion>,
+): Promise<Sandbox> {
+  const names = Object.keys(services);
+  if (names.length === 0) return engine.start(spec);
+  if (names.length > MAX_SERVICES || names.includes('localhost')) {
+    throw new UsageError(
+      `A loop can have up to ${MAX_SERVICES} services, and none named localhost.`,
+      'Change `services` in the loop file.',
+    );
+  }
+
+  const starting: Promise<Sandbox>[] = [];
+  const start = (what: SandboxSpec) => starting[starting.push(engine.start(what)) - 1] as Promise<Sandbox>;
+  const dispose = async () => {
+    await Promise.allSettled(starting.map(async (sandbox) => (await sandbox).dispose()));
+  };
+  const addressOf = (name: string) => `127.0.1.${names.indexOf(name) + 1}`;
+  const main = start({ ...spec, hosts: Object.fromEntries(names.map((name) => [name, addressOf(name)])) });
+
+  const join = async ([name, service]: [string, Companion]) => {
+    const writable = new Set([...(service.image.startup?.volumes ?? []), ...(service.writable ?? [])]);
+    const companion = await start({ ...spec, image: service.image, writable: [...writable] });
+    await launch(name, service, companion);
+    for (const port of new Set(service.ports)) {
+      await (await main).listen({ host: addressOf(name), port }, (client) => splice(client, companion, port));
+    }
+  };
+  try {
+    const [sandbox] = await Promise.all([main, ...Object.entries(services).map(join)]);
+    return {
+      id: sandbox.id,
+      spawn: (command) => sandbox.spawn(bypassingProxy(command, names)),
+      writeFiles: (files) => sandbox.writeFiles(files),
+      readFile: (path, maxBytes) => sandbox.readFile(path, maxBytes),
+      seal: (files) => sandbox.seal(files),
+      serve: (handler) => sandbox.serve(handler),
+      listen: (address, handler) => sandbox.listen(address, handler),
+      dial: (port) => sandbox.dial(port),
+      killAll: () => sandbox.killAll(),
+      dispose,
+    };
+  } catch (error) {
+    await dispose();
+    throw error;
+  }
+}
+
+/** Runs a service's program, and waits until its ports are open and its `ready` command succeeds. */
+async function launch(name: string, service: Companion, companion: Sandbox): Promise<void> {
+  const { command, ready, env, image } = service;
+  const argv = command === undefined ? (image.startup?.argv ?? []) : sh(command);
+  if (argv.length === 0) {
+    throw new UsageError(`The image of the service ${name} runs nothing.`, `Set services.${name}.command.`);
+  }
+  const common = { env, cwd: image.startup?.cwd, keepBytes: OUTPUT_BYTES };
+  let output = '';
+  let ended: Ran | undefined;
+  const onOutput = (chunk: Buffer) => {
+    output = `${output}${chunk.subarray(-OUTPUT_BYTES)}`.slice(-OUTPUT_BYTES);
+  };
+  // If the companion is lost, the next probe says so.
+  run(companion, { ...common, argv, onOutput }).then(
+    (ran) => {
+      ended = ran;
+    },
+    () => {},
+  );
+
+  const deadline = performance.now() + READY_TIMEOUT_MS;
+  const obstacle = async () => {
+    for (const port of service.ports) {
+      const connection = await companion.dial(port);
+      if (!connection) return `nothing listens on its port ${port}`;
+      connection.resume().end();
+    }
+    if (ready === undefined) return undefined;
+    const probe = await run(companion, {
+      ...common,
+      argv: sh(ready),
+      timeoutMs: deadline - performance.now(),
+    });
+    return probe.code === 0 ? undefined : `\`${ready}\` fails`;
+  };
+  const failure = (what: string) =>
+    new EnvironmentError(
+      `The service ${name} ${what}.${output.trim() && ` Its output ended with:\n${output.trim()}`}`,
+      `Check services.${name}. A service does not run as root: list the folders that it must write under \`writable\`.`,
+    );
+
+  for (let pauseMs = 20; ; pauseMs = Math.min(LONGEST_PAUSE_MS, pauseMs * 1.5)) {
+    const waitingFor = await obstacle();
+    if (!waitingFor) return;
+    // A program that exits with 0 may have left a daemon behind.
+    if (ended && ended.code !== 0) {
+      const how = ended.stoppedBy ? `passed the ${ended.stoppedBy} limit` : `exited with code ${ended.code}`;
+      throw failure(`${how} before it was ready`);
+    }
+    if (performance.now() > deadline) {
+      throw failure(`was not ready after ${formatDuration(READY_TIMEOUT_MS)}: ${waitingFor}`);
+    }
+    await sleep(pauseMs);
+  }
+}
+
+async function splice(client: Duplex, companion: Sandbox, port: number): Promise<void> {
+  const server = await companion.dial(port).catch(() => undefined);
+  const abort = (error?: unknown) => {
+    if (error) for (const side of [client, server]) side?.destroy();
+  };
+  if (!server || client.destroyed) return abort(true);
+  pipeline(client, server, abort);
+  pipeline(server, client, abort);
+}
+
+function bypassingProxy(command: Command, names: string[]): Command {
+  const { env = {} } = command;
+  const extended = (variable: string) => [env[variable], ...names].filter(Boolean).join(',');
+  return { ...command, env: { ...env, NO_PROXY: extended('NO_PROXY'), no_proxy: extended('no_proxy') } };
+}
