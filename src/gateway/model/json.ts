@@ -1,0 +1,87 @@
+import { malformed } from './refusal.js';
+
+export type Json = Record<string, unknown>;
+
+const DEEPEST = 200;
+const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
+
+export function isObject(value: unknown): value is Json {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+export function objectOf(value: unknown): Json {
+  return isObject(value) ? value : {};
+}
+
+export function listOf(value: unknown): unknown[] {
+  if (Array.isArray(value)) return value;
+  return value === undefined || value === null ? [] : [value];
+}
+
+export function isCount(value: unknown): value is number {
+  return Number.isSafeInteger(value) && (value as number) >= 0;
+}
+
+export function countOf(value: unknown): number {
+  return isCount(value) ? value : 0;
+}
+
+/** For what a provider sends: anything but an object reads as an empty one. */
+export function parseLoosely(text: string): Json {
+  try {
+    return objectOf(JSON.parse(text));
+  } catch {
+    return {};
+  }
+}
+
+/** For what a sandbox sends: refuses whatever two parsers could read differently. */
+export function parseStrictly(bytes: Uint8Array): Json {
+  let text: string;
+  let body: unknown;
+  try {
+    text = utf8.decode(bytes);
+    body = JSON.parse(text);
+  } catch {
+    throw malformed('The body must be JSON, in UTF-8.');
+  }
+  if (!isObject(body)) throw malformed('The body must be a JSON object.');
+  if (keysKept(body, 0) !== keysWritten(text)) throw malformed('The body has the same key twice.');
+  return body;
+}
+
+/** Visits every object in `value`, but for those under a key for which `visit` returned that key. */
+export function walk(value: unknown, visit: (object: Json) => string[] | undefined): void {
+  if (Array.isArray(value)) for (const item of value) walk(item, visit);
+  if (!isObject(value)) return;
+  const skipped = visit(value);
+  for (const key in value) if (!skipped?.includes(key)) walk(value[key], visit);
+}
+
+function keysKept(value: unknown, depth: number): number {
+  if (typeof value !== 'object' || value === null) return 0;
+  if (depth > DEEPEST) throw malformed(`The body is nested more than ${DEEPEST} deep.`);
+  const children = Object.values(value);
+  let keys = Array.isArray(value) ? 0 : children.length;
+  for (const child of children) keys += keysKept(child, depth + 1);
+  return keys;
+}
+
+/** In valid JSON, each colon outside a string follows one key. */
+function keysWritten(text: string): number {
+  let keys = 0;
+  for (let at = 0; at < text.length; at++) {
+    if (text[at] === ':') keys++;
+    else if (text[at] === '"') {
+      do at = text.indexOf('"', at + 1);
+      while (isEscaped(text, at));
+    }
+  }
+  return keys;
+}
+
+function isEscaped(text: string, at: number): boolean {
+  let start = at;
+  while (text[start - 1] === '\\') start--;
+  return (at - start) % 2 === 1;
+}

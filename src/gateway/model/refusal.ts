@@ -1,0 +1,34 @@
+import { truncate } from '../../format.js';
+import type { Trouble } from '../types.js';
+
+/** Why the gateway itself will not make a call. The agent reads the message, and the journal keeps it. */
+export class Refusal extends Error {
+  constructor(
+    /** A stable code. */
+    readonly reason: string,
+    message: string,
+    /** Absent where the status should be the one that stops the provider's agent at once. */
+    readonly status: number | undefined,
+    readonly trouble?: Trouble,
+  ) {
+    super(message);
+  }
+}
+
+export function forbidden(reason: string, message: string): Refusal {
+  return new Refusal(reason, message, 403);
+}
+
+export function malformed(message: string): Refusal {
+  return new Refusal('model-bad-request', message, 400);
+}
+
+/** A refusal that asking again cannot mend. */
+export function stopping(reason: string, trouble: Trouble): Refusal {
+  return new Refusal(reason, trouble.message, undefined, trouble);
+}
+
+/** A name that the sandbox chose, made fit for a message. */
+export function quoted(name: unknown): string {
+  return truncate(JSON.stringify(name) ?? 'none', 80);
+}
