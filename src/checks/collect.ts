@@ -1,0 +1,100 @@
+import { randomUUID } from 'node:crypto';
+import { readFile } from 'node:fs/promises';
+import { formatSize } from '../format.js';
+import { SCRATCH_DIR } from '../sandbox/layout.js';
+import { run, sh } from '../sandbox/run.js';
+import type { Command, Shell } from '../sandbox/types.js';
+import { readJUnit } from './ids/junit.js';
+import { readRecorded } from './ids/recorded.js';
+import type { Suite } from './ids/suite.js';
+import { TapReader } from './ids/tap.js';
+
+/** How to start a check so that it leaves its tests' results in files, and how to read them after. */
+export interface Collector {
+  argv: string[];
+  collect(): Promise<Suite[]>;
+}
+
+type Place = Pick<Command, 'cwd' | 'signal'>;
+
+const HOOKS = ['watch.sh', 'preload.cjs', 'vitest.mjs'];
+const MAX_REPORT_BYTES = 64 << 20;
+const MAX_GLOB_DEPTH = 8;
+const READ_TIMEOUT_MS = 120_000;
+
+/** For a check that names no report: the runners that it starts are watched. */
+export async function watchRunners(shell: Shell, command: string, place: Place): Promise<Collector> {
+  const dir = `${SCRATCH_DIR}/check-${randomUUID().slice(0, 8)}`;
+  const hooks = HOOKS.map(async (name) => [
+    `${dir}/${name}`,
+    await readFile(new URL(`hooks/${name}`, import.meta.url)),
+  ]);
+  await shell.writeFiles(Object.fromEntries(await Promise.all(hooks)));
+  return {
+    argv: ['sh', `${dir}/watch.sh`, command],
+    async collect() {
+      const script = `cat ${dir}/results.jsonl; printf '\\0'; cat ${dir}/pytest.xml`;
+      const files = await readFiles(shell, sh(script), { signal: place.signal });
+      if (!files) return [TOO_LARGE];
+      const [recorded = '', pytest] = files;
+      return [...readRecorded(recorded), ...(pytest ? [await readJUnit(pytest)] : [])];
+    },
+  };
+}
+
+/** For a check that writes reports. One that was there before it ran is dated back, and then not read. */
+export function expectReports(shell: Shell, command: string, globs: string[], place: Place): Collector {
+  const patterns = globs.flatMap(shellPatterns);
+  const forEachReport = (action: string) =>
+    `IFS=; for pattern; do for file in $pattern; do [ -f "$file" ] && ${action}; done; done`;
+  const age = forEachReport('touch -t 200001010000 -- "$file"');
+  const print = forEachReport(`[ -n "$(find -L "$file" -mtime -365)" ] && cat -- "$file" && printf '\\0'`);
+  return {
+    argv: [...sh(`${age}; exec sh -c "$0" 2>&1`), command, ...patterns],
+    async collect() {
+      const files = await readFiles(shell, [...sh(print), 'sh', ...patterns], place);
+      if (!files) return [TOO_LARGE];
+      const reports = files.filter((text) => text.trim());
+      if (reports.length === 0) return [faulty(`it wrote no report at ${globs.join(', ')}`)];
+      return (await Promise.all(reports.map(readReport))).flat();
+    },
+  };
+}
+
+/** sh has no `**`, so each depth gets a pattern. */
+function shellPatterns(glob: string): string[] {
+  const [, head = '', rest] = /^(.*?)\*\*\/(.*)$/.exec(glob) ?? [];
+  if (rest === undefined) return [glob];
+  const depths = Array.from({ length: MAX_GLOB_DEPTH }, (_, depth) => '*/'.repeat(depth));
+  return depths.map((between) => `${head}${between}${rest}`);
+}
+
+async function readReport(text: string): Promise<Suite[]> {
+  if (text.trimStart().startsWith('<')) return [await readJUnit(text)];
+  const tap = new TapReader();
+  for (const line of text.split(/\r?\n/)) tap.line(line);
+  const suites = tap.end();
+  return suites.length > 0 ? suites : [faulty('the report is neither JUnit XML nor TAP')];
+}
+
+/** The files that `argv` prints with NULs between them, or undefined if they are too large. */
+async function readFiles(shell: Shell, argv: string[], place: Place): Promise<string[] | undefined> {
+  const chunks: Buffer[] = [];
+  let size = 0;
+  const { stoppedBy } = await run(shell, {
+    ...place,
+    argv,
+    timeoutMs: READ_TIMEOUT_MS,
+    onOutput(chunk, stream) {
+      if (stream !== 'stdout') return;
+      size += chunk.length;
+      if (size <= MAX_REPORT_BYTES) chunks.push(chunk);
+    },
+  });
+  return size > MAX_REPORT_BYTES || stoppedBy ? undefined : Buffer.concat(chunks).toString().split('\0');
+}
+
+const faulty = (fault: string): Suite => ({ runner: 'report', tests: [], fault });
+const TOO_LARGE = faulty(
+  `its test results could not be read in full (the limit is ${formatSize(MAX_REPORT_BYTES)})`,
+);

@@ -1,0 +1,27 @@
+import { z } from 'zod';
+import { addTest, type Suite } from './suite.js';
+
+const entry = z.object({
+  runner: z.enum(['node', 'jest', 'vitest', 'mocha']),
+  id: z.string().optional(),
+  state: z.enum(['passed', 'failed', 'skipped']).optional(),
+});
+
+/** Reads what hooks/preload.cjs wrote down. */
+export function readRecorded(text: string): Suite[] {
+  const suites = new Map<string, Suite>();
+  for (const line of text.split('\n').filter(Boolean)) {
+    try {
+      const { runner, id, state } = entry.parse(JSON.parse(line));
+      const suite = suites.get(runner) ?? { runner, tests: [] };
+      suites.set(runner, suite);
+      if (id !== undefined && state) addTest(suite.tests, id, state);
+    } catch {
+      return [
+        ...suites.values(),
+        { runner: 'unknown', tests: [], fault: 'the record of the tests is damaged' },
+      ];
+    }
+  }
+  return [...suites.values()];
+}

@@ -1,0 +1,65 @@
+import { addTest, type Suite, type SuiteReader, type Test } from './suite.js';
+
+const POINT = /^(not )?ok(?: +(\d+))?(?: +-)?(?: (.*))?$/s;
+const DIRECTIVE = /(?:^|\s)#\s?(?:skip\w*|todo)\b/i;
+const MAX_DEPTH = 32;
+
+/** Reads TAP 12 to 14, with subtests. Lines that merely start with `ok` need a plan or version to count. */
+export class TapReader implements SuiteReader {
+  /** By depth. A subtest's points come before the point that names their parent. */
+  private levels: Test[][] = [];
+  private declared = false;
+  private planned = 0;
+  private ran = 0;
+  private bailed = false;
+  private fromNode = false;
+  private afterPoint = false;
+  private yamlEnd: string | undefined;
+
+  line(text: string): void {
+    const body = text.trim();
+    const indent = text.length - text.trimStart().length;
+    if (this.yamlEnd !== undefined && (body === '' || text.startsWith(this.yamlEnd.slice(0, -3)))) {
+      if (text.trimEnd() === this.yamlEnd) this.yamlEnd = undefined;
+      return;
+    }
+    this.yamlEnd =
+      this.afterPoint && indent > 0 && body === '---' ? `${text.slice(0, indent)}...` : undefined;
+    const point = indent % 4 === 0 && indent / 4 < MAX_DEPTH ? POINT.exec(body) : null;
+    // Go prints `ok  <tab>package`.
+    this.afterPoint = point !== null && !body.startsWith('ok  \t');
+    if (point && this.afterPoint) this.point(indent / 4, point);
+    else if (indent === 0) this.remark(body);
+  }
+
+  end(): Suite[] {
+    if (!this.declared) return [];
+    const tests = this.levels.flat();
+    const unfinished = this.ran < this.planned || (this.planned === 0 && this.ran > 0);
+    const fault = this.bailed ? 'the tests bailed out' : unfinished ? 'the tests ended early' : undefined;
+    return [{ runner: this.fromNode ? 'node' : 'tap', tests, fault }];
+  }
+
+  private remark(body: string): void {
+    const plan = /^1\.\.(\d+)(?: +#.*)?$/.exec(body);
+    if (plan) this.planned += Number(plan[1]);
+    if (plan || /^TAP version \d+$/i.test(body)) this.declared = true;
+    if (body.startsWith('Bail out!')) this.bailed = true;
+    if (body.startsWith('# duration_ms ')) this.fromNode = true;
+  }
+
+  private point(depth: number, [, not, number, rest = '']: RegExpExecArray): void {
+    if (depth === 0) this.ran++;
+    const directive = DIRECTIVE.exec(rest);
+    const description = rest.slice(0, directive?.index).replace(/ # time=.*| \{$/, '');
+    const name = description.trim().replace(/\\([#\\])/g, '$1') || `test ${number ?? this.ran}`;
+    const children = this.levels.splice(depth + 1).flat();
+    this.levels[depth] ??= [];
+    const tests = this.levels[depth];
+    for (const child of children)
+      addTest(tests, `${name} > ${child.id}`, directive ? 'skipped' : child.state);
+    const ownFailure = not && !children.some(({ state }) => state === 'failed');
+    if (children.length === 0 || ownFailure)
+      addTest(tests, name, directive ? 'skipped' : not ? 'failed' : 'passed');
+  }
+}

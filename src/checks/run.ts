@@ -1,0 +1,70 @@
+import type { Check } from '../config/loop-schema.js';
+import { run } from '../sandbox/run.js';
+import type { Shell } from '../sandbox/types.js';
+import { expectReports, watchRunners } from './collect.js';
+import { CargoReader } from './ids/cargo.js';
+import { GoReader, isGoChatter } from './ids/go.js';
+import { TapReader } from './ids/tap.js';
+import { UnittestReader } from './ids/unittest.js';
+import { Lines, Tail } from './output.js';
+import { Scorer } from './score.js';
+import type { CheckResult } from './types.js';
+import { interruption, verdict } from './verdict.js';
+
+export interface CheckOptions {
+  /** The sandbox's path of the folder to run in, with the check's own `cwd` already applied. */
+  cwd: string;
+  env: Record<string, string>;
+  signal: AbortSignal;
+}
+
+/** Runs one check once, and says what it gave. */
+export async function runCheckCommand(
+  shell: Shell,
+  check: Check,
+  options: CheckOptions,
+): Promise<CheckResult> {
+  const collector = check.report
+    ? expectReports(shell, check.run, check.report, options)
+    : await watchRunners(shell, check.run, options);
+  const readers = check.report
+    ? []
+    : [new TapReader(), new GoReader(), new CargoReader(), new UnittestReader()];
+  const scorer = check.score && new Scorer(check.score);
+  const tail = new Tail();
+  const lines = new Lines((line) => {
+    for (const reader of readers) reader.line(line);
+    scorer?.line(line);
+    if (!isGoChatter(line) && !isPytestChatter(line)) tail.add(line);
+  });
+
+  const ran = await run(shell, {
+    ...options,
+    argv: collector.argv,
+    timeoutMs: check.timeout,
+    keepBytes: 1,
+    onOutput: (chunk) => lines.write(chunk),
+  });
+  lines.end();
+
+  const collected = ran.stoppedBy ? [] : await collector.collect();
+  // node:test also prints TAP, which lacks the names of files.
+  const printed = readers
+    .flatMap((reader) => reader.end())
+    .filter(({ runner }) => !collected.some((suite) => suite.runner === runner));
+  const { summary, ...outcome } = verdict(ran, [...collected, ...printed]);
+  const score = interruption(ran) ? undefined : scorer?.end(ran.code === 0);
+  return {
+    name: check.name,
+    ...outcome,
+    summary: scorer?.tooSlow ? `${summary}; the score's pattern is too slow to match` : summary,
+    exitCode: ran.code,
+    ...(score !== undefined && { score }),
+    output: tail.text,
+    ms: ran.ms,
+  };
+}
+
+function isPytestChatter(line: string): boolean {
+  return /^-+ generated xml file: \S+\/check-\w+\/pytest -+$/.test(line);
+}
