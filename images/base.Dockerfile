@@ -11,5 +11,5 @@ RUN cd /usr/local/bin \
   && ln -s ../lib/node_modules/npm/bin/npm-cli.js npm \
   && ln -s ../lib/node_modules/npm/bin/npx-cli.js npx \
   && chmod +x npm npx \
-  && npm --version
+  && NODE_DISABLE_COMPILE_CACHE=1 npm --version
 CMD ["node"]
