@@ -5,18 +5,18 @@ import type { Activity, AgentJob, AgentOutcome } from './types.js';
 
 export type BuiltInAgent = Extract<Agent, { name: string }>;
 
-/** All that roundpen knows about one agent's CLI. Every function is pure. */
+/** All that roundpen knows about one agent's CLI. None of it does any I/O. */
 export interface Adapter {
   provider: ProviderName;
-  /** The loop settings that this agent has no way to honour. */
-  lacks: (keyof BuiltInAgent)[];
+  /** Throws a `UsageError` for a setting that this agent cannot honour. */
+  check(agent: BuiltInAgent): void;
   /** Where the CLI keeps its conversations, each in a file named `*<id>.jsonl`. */
   sessionsDir: string;
   /** Whether `launch` installs the gate as a hook. If not, roundpen runs the gate and resumes the agent. */
   hooksGate: boolean;
   launch(agent: BuiltInAgent, job: AgentJob, resume: string | undefined): Launch;
-  /** What one line of the CLI's JSON output means. */
-  read(event: unknown): Reading;
+  /** Makes a function that says what each line of one process's JSON output means. */
+  reader(): (event: unknown) => Reading;
 }
 
 export interface Launch {
@@ -32,6 +32,8 @@ export interface Reading {
   message?: string;
   /** The agent has begun more work, so an earlier `report` no longer stands. */
   working?: boolean;
+  /** A Stop hook began (1) or ended (-1). The gate is one, and its checks print nothing while they run. */
+  stopHooks?: 1 | -1;
   /** The agent's own account of how it ended. */
   report?: Report;
 }

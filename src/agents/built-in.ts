@@ -3,7 +3,7 @@ import { run } from '../sandbox/run.js';
 import type { Shell } from '../sandbox/types.js';
 import type { Adapter, BuiltInAgent, Report } from './adapter.js';
 import type { Feed } from './feed.js';
-import { GATE_BLOCKS, GATE_SCRIPT, gateFiles } from './gate.js';
+import { GATE_BLOCKS, GATE_NOTICE, GATE_SCRIPT, gateFiles } from './gate.js';
 import { AGENT_LIMITS } from './limits.js';
 import { restoreSession, saveSession } from './session.js';
 import { type Ended, exitDetail, stoppedReport, supervise } from './supervise.js';
@@ -26,7 +26,7 @@ export async function runBuiltIn(
   const turn = async (input: string, resume: string | undefined) => {
     const { argv, env, sealed } = adapter.launch(agent, job, resume);
     await shell.seal({ ...sealed, ...gated });
-    const transcript = new Transcript(adapter, feed);
+    const transcript = new Transcript(adapter.reader(), feed);
     const ended = await supervise(shell, job, feed, {
       argv,
       env,
@@ -34,6 +34,7 @@ export async function runBuiltIn(
       deadline,
       onStdout: (chunk) => transcript.write(chunk),
       report: () => transcript.report,
+      waiting: () => transcript.stopHooks > 0,
     });
     transcript.end();
     return { report: conclude(ended, transcript.report), transcript };
@@ -57,7 +58,7 @@ export async function runBuiltIn(
     });
     report = stoppedReport(gate, job) ?? report;
     if (gate.code !== GATE_BLOCKS) break;
-    feed.add({ kind: 'notice', text: 'The gate sent the agent back: checks still fail.' });
+    feed.add({ kind: 'notice', text: GATE_NOTICE });
     ({ report, transcript } = await turn(gate.output, transcript.sessionId));
   }
 

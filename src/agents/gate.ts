@@ -10,6 +10,7 @@ export const GATE_BLOCKS = 2;
 export const GATE_SCRIPT = `${SEALED_DIR}/gate.sh`;
 /** How the script's complaint begins. */
 export const GATE_COMPLAINT = 'These checks still fail';
+export const GATE_NOTICE = 'The gate sent the agent back to work: checks still fail.';
 
 const OUTPUT_BYTES = 4000;
 

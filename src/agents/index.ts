@@ -30,18 +30,11 @@ export function providerOf(agent: Agent): ProviderName | undefined {
 
 /** Refuses settings that the agent cannot honour, so that none is ignored. */
 export function checkAgent(agent: Agent, loop: Partial<Pick<ParsedLoop, 'gate' | 'context'>> = {}): void {
-  if ('command' in agent) {
-    const setting = (loop.gate && 'gate: true') || (loop.context === 'continue' && 'context: continue');
-    if (!setting) return;
+  if (!('command' in agent)) ADAPTERS[agent.name].check(agent);
+  else if (loop.gate || loop.context === 'continue') {
     throw new UsageError(
-      `A command agent cannot honour \`${setting}\`.`,
+      `A command agent cannot honour \`${loop.gate ? 'gate: true' : 'context: continue'}\`.`,
       'Remove that setting, or use `agent: claude` or `agent: codex`.',
     );
   }
-  const unmet = ADAPTERS[agent.name].lacks.filter((setting) => agent[setting] !== undefined);
-  if (unmet.length === 0) return;
-  throw new UsageError(
-    `The agent ${agent.name} cannot honour ${unmet.map((setting) => `\`${setting}\``).join(' or ')}.`,
-    `Remove ${unmet.length === 1 ? 'that setting' : 'those settings'}, or use \`name: claude\`.`,
-  );
 }

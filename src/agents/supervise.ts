@@ -16,6 +16,8 @@ export interface Supervised {
   onStdout(chunk: Buffer): void;
   /** The agent's own account of its ending, once it has given one. */
   report?(): Report | undefined;
+  /** Whether the agent is known to have a good reason for silence. */
+  waiting?(): boolean;
 }
 
 export interface Ended {
@@ -48,7 +50,7 @@ export async function supervise(shell: Shell, job: AgentJob, feed: Feed, it: Sup
   };
   const watch = () => {
     const now = performance.now();
-    const busy = job.busy();
+    const busy = job.busy() || it.waiting?.();
     const report = it.report?.();
     if (busy) activeAt = now;
     reportedAt = report && !busy ? (reportedAt ?? now) : undefined;

@@ -1,5 +1,5 @@
 import { formatSize } from '../format.js';
-import type { Adapter, Report } from './adapter.js';
+import type { Reading, Report } from './adapter.js';
 import type { Feed } from './feed.js';
 import { AGENT_LIMITS } from './limits.js';
 import { LineSplitter } from './lines.js';
@@ -12,10 +12,11 @@ export class Transcript {
   result = '';
   /** Whether the agent got as far as starting on its prompt. */
   worked = false;
+  stopHooks = 0;
   readonly #lines = new LineSplitter(AGENT_LIMITS.lineBytes, (line) => this.#take(line));
 
   constructor(
-    private readonly adapter: Adapter,
+    private readonly read: (event: unknown) => Reading,
     private readonly feed: Feed,
   ) {}
 
@@ -38,10 +39,11 @@ export class Transcript {
       this.feed.output(`${line}\n`);
       return;
     }
-    const { activities = [], sessionId, message, working, report } = this.adapter.read(event);
+    const { activities = [], sessionId, message, working, stopHooks = 0, report } = this.read(event);
     for (const activity of activities) this.feed.add(activity);
     if (sessionId && isSessionId(sessionId)) this.sessionId = sessionId;
     if (message) this.result = message.slice(-AGENT_LIMITS.resultChars);
+    this.stopHooks += stopHooks;
     if (working) this.worked = true;
     if (working || report) this.report = report;
   }

@@ -1,30 +1,20 @@
 import type { Reading, Report } from '../adapter.js';
 import { type Fields, fields, list, text } from '../fields.js';
-import { workspacePath } from '../paths.js';
+import { GATE_COMPLAINT, GATE_NOTICE } from '../gate.js';
 import type { Activity } from '../types.js';
+import { ToolCalls } from './tool-calls.js';
 
-const EDITING_TOOLS = ['Edit', 'MultiEdit', 'Write', 'NotebookEdit'];
-/** The inputs that say most about a tool call, best first. */
-const SUMMARY_INPUTS = [
-  'command',
-  'pattern',
-  'file_path',
-  'notebook_path',
-  'url',
-  'query',
-  'skill',
-  'description',
-];
-
-/** Reads one event of `claude --output-format stream-json`. */
-export function readClaudeEvent(value: unknown): Reading {
-  const event = fields(value);
-  if (event.type === 'system') return readSystem(event);
-  if (event.type === 'assistant') return readAssistant(event);
-  if (event.type === 'user')
-    return { activities: list(fields(event.message).content).flatMap(readUserBlock) };
-  if (event.type === 'result') return readResult(event);
-  return {};
+/** Reads the events of one `claude --output-format stream-json`, in order. */
+export function claudeReader(): (event: unknown) => Reading {
+  const calls = new ToolCalls();
+  return (value) => {
+    const event = fields(value);
+    if (event.type === 'system') return readSystem(event);
+    if (event.type === 'assistant') return readAssistant(event, calls);
+    if (event.type === 'user') return readUser(event, calls);
+    if (event.type === 'result') return readResult(event);
+    return {};
+  };
 }
 
 function readSystem(event: Fields): Reading {
@@ -42,49 +32,38 @@ function readSystem(event: Fields): Reading {
       );
     case 'compact_boundary':
       return notice('Claude Code compacted the conversation.');
-    case 'notification':
-      return notice(text(event.text));
+    case 'hook_started':
+      return event.hook_event === 'Stop' ? { stopHooks: 1 } : {};
+    case 'hook_response':
+      if (event.hook_event !== 'Stop') return {};
+      return { stopHooks: -1, ...(text(event.stderr).startsWith(GATE_COMPLAINT) && notice(GATE_NOTICE)) };
     default:
       return {};
   }
 }
 
-function readAssistant(event: Fields): Reading {
+function readAssistant(event: Fields, calls: ToolCalls): Reading {
   const { model, content } = fields(event.message);
   // The CLI reports API errors as messages of this model; the result event repeats them.
   if (model === '<synthetic>') return {};
-  const activities = list(content).flatMap(readAssistantBlock);
+  const activities = list(content).flatMap((block): Activity[] => {
+    if (block.type === 'tool_use') return calls.begin(block);
+    return block.type === 'text' && text(block.text).trim() ? [{ kind: 'text', text: text(block.text) }] : [];
+  });
   const said = activities.findLast((activity) => activity.kind === 'text');
   return { activities, working: true, message: event.parent_tool_use_id ? undefined : said?.text };
 }
 
-function readAssistantBlock(block: Fields): Activity[] {
-  if (block.type === 'text' && text(block.text).trim()) return [{ kind: 'text', text: text(block.text) }];
-  if (block.type !== 'tool_use') return [];
-  const tool = text(block.name);
-  const summary = summarize(block.input);
-  return [EDITING_TOOLS.includes(tool) ? { kind: 'edit', path: summary } : { kind: 'tool', tool, summary }];
-}
-
-function readUserBlock(block: Fields): Activity[] {
-  if (block.type !== 'tool_result') return [];
-  const parts = list(block.content).map((part) => text(part.text));
-  return [
-    { kind: 'tool-result', text: text(block.content) || parts.join('\n'), failed: block.is_error === true },
-  ];
+function readUser(event: Fields, calls: ToolCalls): Reading {
+  const results = list(fields(event.message).content).filter((block) => block.type === 'tool_result');
+  const notes = new Map(list(event.tool_result_meta).map((note) => [note.id, note]));
+  return { activities: results.flatMap((block) => calls.end(block, notes.get(block.tool_use_id))) };
 }
 
 function readResult(event: Fields): Reading {
-  const activities = list(event.permission_denials).map(
-    (denial): Activity => ({
-      kind: 'tool-denied',
-      tool: text(denial.tool_name),
-      summary: summarize(denial.tool_input),
-    }),
-  );
   const report = reportOf(event);
   if (typeof event.total_cost_usd === 'number') report.reportedUsd = event.total_cost_usd;
-  return { activities, report, message: report.ending === 'finished' ? text(event.result) : undefined };
+  return { report, message: report.ending === 'finished' ? text(event.result) : undefined };
 }
 
 /** An API error arrives with the subtype `success`, and an interruption with exit code 0. */
@@ -96,11 +75,4 @@ function reportOf(event: Fields): Report {
   const errors = Array.isArray(event.errors) ? event.errors.map(text).join('; ') : '';
   const why = text(event.result) || errors || text(event.api_error_status) || text(event.subtype);
   return { ending: 'failed', detail: `failed: ${why}` };
-}
-
-function summarize(value: unknown): string {
-  const input = fields(value);
-  const name = SUMMARY_INPUTS.find((candidate) => text(input[candidate]));
-  if (!name) return Object.keys(input).join(', ');
-  return name.endsWith('_path') ? workspacePath(text(input[name])) : text(input[name]);
 }

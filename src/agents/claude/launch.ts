@@ -1,7 +1,8 @@
-import { AGENT_BIN, SEALED_DIR } from '../../sandbox/layout.js';
+import { AGENT_BIN, SCRATCH_DIR, SEALED_DIR } from '../../sandbox/layout.js';
 import type { BuiltInAgent, Launch } from '../adapter.js';
 import { GATE_SCRIPT, gateTimeoutMs } from '../gate.js';
 import type { AgentJob } from '../types.js';
+import { builtInTools, parseRules } from './rules.js';
 
 /** These match the text of a tool call, so they keep an honest agent from a mistake; the sandbox does the rest. */
 const ALWAYS_DENIED = [
@@ -11,9 +12,14 @@ const ALWAYS_DENIED = [
   'Bash(git push:*)',
 ];
 
+/** The task and notes files. In a rule, a path from the root begins with two slashes. */
+const OWN_FILES = [`Read(/${SCRATCH_DIR}/**)`, `Edit(/${SCRATCH_DIR}/**)`];
+
 const SETTINGS_ENV = {
   CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: '1',
   DISABLE_AUTOUPDATER: '1',
+  // Otherwise a refusal for one model makes the CLI carry on with an older one.
+  CLAUDE_CODE_NO_MODEL_FALLBACK: '1',
   // With background tasks the CLI gives a result and then goes on, so that no result is known to be the last.
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
   // Enough for a dropped stream. The host waits out rate limits and outages, with no sandbox running.
@@ -25,10 +31,10 @@ export function launchClaude(agent: BuiltInAgent, job: AgentJob, resume: string 
     value === undefined ? [] : [`--${name}=${value}`];
   const argv = [
     `${AGENT_BIN}/claude`,
-    ...['--print', '--verbose', '--output-format=stream-json'],
+    ...['--print', '--verbose', '--output-format=stream-json', '--include-hook-events'],
     `--append-system-prompt-file=${SEALED_DIR}/briefing.md`,
     `--permission-mode=${agent.allowedTools ? 'dontAsk' : 'bypassPermissions'}`,
-    ...option('tools', agent.allowedTools && toolNames(agent.allowedTools).join(',')),
+    ...option('tools', agent.allowedTools && builtInTools(parseRules(agent.allowedTools)).join(',')),
     ...option('model', agent.model),
     ...option('max-turns', agent.maxTurns),
     ...option('resume', resume),
@@ -52,17 +58,11 @@ function managedSettings(agent: BuiltInAgent, { env, gate }: AgentJob) {
   return {
     env: { ...SETTINGS_ENV, ANTHROPIC_BASE_URL: env.ANTHROPIC_BASE_URL },
     permissions: {
-      allow: agent.allowedTools,
-      deny: [...ALWAYS_DENIED, ...(agent.disallowedTools ?? []), ...(agent.deny ?? [])],
+      allow: agent.allowedTools && [...parseRules(agent.allowedTools), ...OWN_FILES],
+      deny: [...ALWAYS_DENIED, ...parseRules(agent.disallowedTools), ...parseRules(agent.deny)],
     },
-    // Otherwise the repository's own allow rules would widen the list.
-    ...(agent.allowedTools && { allowManagedPermissionRulesOnly: true }),
+    // A repository's allow rules would widen the list, and so would a hook that approves a tool call.
+    ...(agent.allowedTools && { allowManagedPermissionRulesOnly: true, allowManagedHooksOnly: true }),
     ...(hook && { disableAllHooks: false, hooks: { Stop: [{ hooks: [hook] }] } }),
   };
-}
-
-/** `Bash(npm test:*)` needs the tool `Bash`. MCP tools are not built in, so `--tools` has no say in them. */
-function toolNames(rules: string[]): string[] {
-  const names = rules.map((rule) => rule.replace(/\(.*/s, ''));
-  return [...new Set(names)].filter((name) => !name.startsWith('mcp__'));
 }

@@ -51,6 +51,8 @@ function readCompleted(item: Fields): Reading {
         activities: list(item.changes).map(({ path }) => ({ kind: 'edit', path: workspacePath(text(path)) })),
       };
     case 'error':
+      // Codex warns of this flag at every start, and the user can do nothing about it.
+      if (text(item.message).includes('--dangerously-bypass-hook-trust')) return {};
       return { activities: [{ kind: 'notice', text: text(item.message) }] };
     default:
       return {};

@@ -20,12 +20,16 @@ export function launchCodex(agent: BuiltInAgent, job: AgentJob, resume: string |
     'features.plugins': false,
     'analytics.enabled': false,
     check_for_update_on_startup: false,
-    ...(agent.bare && { project_doc_max_bytes: 0 }),
+    // A login shell would replace the image's PATH, and lose its compiler with it.
+    allow_login_shell: false,
+    ...(agent.bare && { project_doc_max_bytes: 0, 'skills.include_instructions': false }),
   };
   const argv = [
     ...[`${AGENT_BIN}/codex`, 'exec', '--json', '--skip-git-repo-check'],
     // Codex's own sandbox cannot start inside ours; every command would fail, and Codex still exit 0.
     '--dangerously-bypass-approvals-and-sandbox',
+    // Codex reads a repository's settings and hooks only once it trusts them.
+    ...(agent.bare ? ['--ignore-user-config'] : ['--trust', '--dangerously-bypass-hook-trust']),
     ...Object.entries(settings).flatMap(([key, value]) =>
       // JSON's strings, numbers and booleans are TOML's too.
       value === undefined ? [] : ['--config', `${key}=${JSON.stringify(value)}`],
