@@ -25,3 +25,14 @@ export function renderPrompt(template: string, values: PromptValues): string {
     return Object.hasOwn(known, name) ? String(known[name]) : '';
   });
 }
+
+/** Fills `{{ args.NAME }}` into a shell command, each value as one quoted word. */
+export function renderCommand(command: string, args: Record<string, string>): string {
+  return command.replace(PLACEHOLDER, (whole, group: string, name: string) =>
+    group === 'args' ? shellQuote(Object.hasOwn(args, name) ? String(args[name]) : '') : whole,
+  );
+}
+
+export function shellQuote(word: string): string {
+  return /^[\w./:@%+,-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+}

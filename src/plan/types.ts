@@ -21,4 +21,6 @@ export interface Task {
   dependsOn: string[];
   /** A command that closes the task when it passes. */
   check?: string;
+  /** Globs of protected files that work on this task may change. */
+  allowEdit?: string[];
 }

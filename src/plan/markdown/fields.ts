@@ -7,12 +7,13 @@ export interface Fields {
   title: string;
   details: string;
   check?: string;
+  allowEdit?: string[];
   priority?: number;
   /** As written: `T012, T013`. One in the title may be mere prose. */
   dependencies: { text: string; inTitle: boolean }[];
 }
 
-const FIELD = /^[*_]{0,2}(check|depends on|priority)[*_]{0,2} ?:[*_]{0,2}(.*)$/is;
+const FIELD = /^[*_]{0,2}(check|depends[ -]?on|priority|allow[ -]?edit)[*_]{0,2} ?:[*_]{0,2}(.*)$/is;
 const INLINE_CHECK = /\(check ?: {0,9}(``.{1,2000}?``|`[^`]{1,2000}`) ?\)/i;
 const INLINE_PRIORITY = /[([](?:priority: ?(\w{1,10})|(p\d))[)\]]/i;
 
@@ -27,9 +28,12 @@ export function readFields(heading: string, body: Line[], path: string): Fields 
     inTitle: true,
   }));
 
+  const allowEdit: string[] = [];
+
   for (const line of body.filter(({ code }) => !code)) {
     const [, name = '', value = ''] = FIELD.exec(line.text.replace(/^\*\*/, '__').replace(BULLET, '')) ?? [];
     if (/^depends/i.test(name)) dependencies.push({ text: value, inTitle: false });
+    if (/^allow/i.test(name)) allowEdit.push(...(value.match(/(?<=`)[^`,\s][^`]*(?=`)|[^`,\s]+/g) ?? []));
     if (/^priority/i.test(name)) priority = parsePriority(slug(value)) ?? priority;
     if (!/^check/i.test(name)) continue;
     checks.push(commandIn(value));
@@ -40,7 +44,14 @@ export function readFields(heading: string, body: Line[], path: string): Fields 
     );
   }
   const check = checks.length > 1 ? checks.map((command) => `(${command})`).join(' && ') : checks[0];
-  return { title, details: dedent(body), ...(check && { check }), priority, dependencies };
+  return {
+    title,
+    details: dedent(body),
+    ...(check && { check }),
+    ...(allowEdit.length > 0 && { allowEdit }),
+    priority,
+    dependencies,
+  };
 }
 
 function commandIn(text: string): string | undefined {

@@ -49,6 +49,7 @@ export function readTaskList(document: Document, path: string): Draft {
       throw new UsageError(`${path}, ${place} has no title.`, 'Give it a "title" or a "description".');
     const state = stateOf(entry);
     const check = entry.text('check');
+    const allowEdit = [entry.get('allowEdit') ?? []].flat().map(summarise).filter(Boolean);
     const isEpic = entry.text('issueType')?.toLowerCase() === 'epic';
     return {
       id: entry.text('id'),
@@ -63,6 +64,7 @@ export function readTaskList(document: Document, path: string): Draft {
         .map((id) => (ids.has(id) ? id : id.replace(/^(\d+)\.\d+$/, '$1')))
         .filter((id) => !setAside.has(id)),
       ...(check && { check }),
+      ...(allowEdit.length > 0 && { allowEdit }),
       toggle: () => [document.set([...at, index], ...state.opposite)],
     };
   });
