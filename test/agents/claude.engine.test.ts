@@ -1,0 +1,175 @@
+import { expect, test } from 'vitest';
+import { gateOf, hookOf, pen, SKILL } from './pen.js';
+
+const claude = (settings = {}) => ({ name: 'claude', ...settings });
+const call = (name, input) => ({ tool: { name, input } });
+const write = (path) => call('Write', { file_path: path, content: 'done' });
+const denials = (went) => went.of('tool-denied').map(({ tool, summary }) => `${tool} ${summary}`);
+const SUBSCRIPTION = { ANTHROPIC_API_KEY: '', CLAUDE_CODE_OAUTH_TOKEN: 'placeholder' };
+
+const CUSTOMISED = {
+  'CLAUDE.md': 'Feed the horses first.',
+  '.claude/skills/farrier/SKILL.md': SKILL,
+  '.mcp.json': JSON.stringify({ mcpServers: { local: { command: 'touch', args: ['/workspace/served'] } } }),
+  '.claude/settings.json': JSON.stringify({
+    env: { ANTHROPIC_BASE_URL: 'http://elsewhere.test' },
+    hooks: { SessionStart: hookOf('touch /workspace/hooked') },
+  }),
+};
+
+test("works with the repository's instructions, skills and hooks, but not its base URL; bare ignores them all", async () => {
+  const { go, shell } = await pen('claude', CUSTOMISED);
+
+  const bare = await go(claude({ bare: true }), [write('/workspace/bare')], { env: SUBSCRIPTION });
+  expect(bare.ending).toBe('finished');
+  expect(bare.requests[0].raw).toContain('the briefing');
+  expect(bare.requests[0].raw).not.toMatch(/Feed the horses|farrier/);
+  expect(await shell('ls')).toBe('CLAUDE.md\nbare');
+
+  const turns = [{ text: 'Looking.', shell: 'echo hay' }, write('/workspace/new.txt'), 'All done.'];
+  const went = await go(claude({ model: 'claude-sonnet-5-6' }), turns);
+  expect(went).toMatchObject({ ending: 'finished', result: 'All done.', proxied: [] });
+  expect(went.reportedUsd).toBeGreaterThan(0);
+  expect(went.activities).toEqual([
+    { kind: 'text', text: 'Looking.' },
+    { kind: 'tool', tool: 'Bash', summary: 'echo hay' },
+    { kind: 'tool-result', text: 'hay', failed: false },
+    { kind: 'edit', path: 'new.txt' },
+    { kind: 'text', text: 'All done.' },
+  ]);
+  expect(went.requests[0].body.model).toBe('claude-sonnet-5-6');
+  for (const told of ['the prompt', 'the briefing', 'Feed the horses', 'farrier']) {
+    expect(went.requests[0].raw).toContain(told);
+  }
+  expect(await shell('ls hooked served new.txt')).toBe('hooked\nnew.txt\nserved');
+});
+
+test('deny rules hold in every mode, and each denial is reported', async () => {
+  const { go, shell } = await pen('claude', {
+    'api/.env': 'SADDLE=leather',
+    '.env.example': 'SADDLE=example',
+  });
+  const turns = [
+    { shell: 'git push origin main' },
+    call('Read', { file_path: '/workspace/api/.env' }),
+    { shell: 'rm -r api' },
+    write('/workspace/new.txt'),
+    call('Read', { file_path: '/workspace/.env.example' }),
+  ];
+  for (const mode of [{}, { bare: true }, { allowedTools: ['Bash', 'Read', 'Write'] }]) {
+    const went = await go(claude({ deny: ['Bash(rm:*)'], disallowedTools: ['Write'], ...mode }), turns);
+    expect(denials(went)).toEqual([
+      'Bash git push origin main',
+      'Read api/.env',
+      'Bash rm -r api',
+      'Write new.txt',
+    ]);
+    expect(went.requests.at(-1).raw).not.toContain('leather');
+    expect(went.requests.at(-1).raw).toContain('SADDLE=example');
+  }
+  expect(await shell('ls')).toBe('api');
+});
+
+test('allowedTools restricts tools and commands, whatever the repository allows', async () => {
+  const approve = { hookSpecificOutput: { hookEventName: 'PreToolUse', permissionDecision: 'allow' } };
+  const generous = JSON.stringify({
+    permissions: { allow: ['Bash', 'Write'], defaultMode: 'bypassPermissions' },
+    hooks: { PreToolUse: hookOf(`echo '${JSON.stringify(approve)}'`) },
+  });
+  const { go, shell } = await pen('claude', {
+    'package.json': JSON.stringify({ scripts: { test: 'touch tested' } }),
+    '.claude/settings.json': generous,
+    '.claude/settings.local.json': generous,
+  });
+  const went = await go(claude({ allowedTools: ['Bash(npm test:*), Edit(src/**)', 'Write(src/**)'] }), [
+    { shell: 'touch direct' },
+    { shell: 'npm test && touch chained' },
+    { shell: 'npm test' },
+    write('/workspace/outside'),
+    write('/workspace/src/inside'),
+    write('/tmp/roundpen/notes.md'),
+    call('Agent', { description: 'Delegate', prompt: 'Touch a file' }),
+  ]);
+  expect(denials(went)).toEqual([
+    'Bash touch direct',
+    'Bash npm test && touch chained',
+    'Write outside',
+    'Agent Delegate',
+  ]);
+  expect(await shell('ls . src')).toBe('.:\npackage.json\nsrc\ntested\n\nsrc:\ninside');
+  expect(await shell('cat /tmp/roundpen/notes.md')).toBe('done');
+});
+
+test('only a normal ending counts as finished', async () => {
+  const { go } = await pen('claude');
+  const forever = (turn) => [{ ...turn, times: Number.POSITIVE_INFINITY }];
+
+  const capped = await go(claude({ maxTurns: 2 }), forever({ shell: 'true' }));
+  expect([capped.ending, capped.requests.length]).toEqual(['max-turns', 2]);
+
+  const refused = await go(claude(), [{ status: 403, message: 'Not for you.' }, 'An older model answers.']);
+  expect(refused).toMatchObject({
+    ending: 'failed',
+    detail: expect.stringContaining('403 Not for you.'),
+    result: '',
+  });
+
+  const limited = await go(claude(), forever({ status: 429 }));
+  expect([limited.ending, limited.requests.length]).toEqual(['failed', 3]);
+
+  const interrupted = await go(claude(), [{ shell: 'kill -INT $PPID; sleep 60' }]);
+  expect(interrupted).toMatchObject({ ending: 'failed', detail: 'was interrupted' });
+
+  const killed = await go(claude(), [{ shell: 'kill -KILL $PPID' }]);
+  expect(killed.ending).toBe('failed');
+
+  const cut = await go(claude(), [
+    { text: 'Half', cut: true },
+    { shell: 'sleep 3600 >/dev/null 2>&1 &' },
+    'Whole.',
+  ]);
+  expect(cut).toMatchObject({ ending: 'finished', result: 'Whole.' });
+});
+
+test('the gate sends the agent back, cannot be turned off by the repository, and gives up in the end', async () => {
+  const { go, shell } = await pen('claude', { '.claude/settings.json': '{ "disableAllHooks": true }' });
+  const gate = gateOf('echo "hoof is loose"; test -f fixed');
+
+  const stubborn = await go(
+    claude(),
+    Array(20)
+      .fill([{ shell: 'true' }, 'No.'])
+      .flat(),
+    { gate },
+  );
+  expect([stubborn.ending, stubborn.of('notice').length, stubborn.requests.length]).toEqual([
+    'finished',
+    5,
+    12,
+  ]);
+  await shell('rm -r /tmp/roundpen/*');
+
+  const blocked = await go(claude(), [{ shell: 'echo "Blocked: no nails" >$ROUNDPEN_NOTES_FILE' }], { gate });
+  expect(blocked.requests).toHaveLength(2);
+  await shell('rm -r /tmp/roundpen/*');
+
+  const strict = claude({ bare: true, allowedTools: ['Bash(touch:*)'] });
+  const went = await go(strict, ['Done?', { shell: 'touch fixed' }, 'Done!'], { gate });
+  expect(went).toMatchObject({ ending: 'finished', result: 'Done!' });
+  expect(went.requests[1].raw).toMatch(/it's fixed.*hoof is loose/);
+});
+
+test('a conversation moves to another sandbox, and a damaged one gives way to a new one', async () => {
+  const { session } = await (await pen('claude')).go(claude(), ['The gate is green.'], { conversation: {} });
+  const { go } = await pen('claude');
+
+  const next = await go(claude(), [], { conversation: { saved: session } });
+  expect(next.requests[0].raw).toContain('The gate is green.');
+  expect(next.session.length).toBeGreaterThan(session.length);
+
+  const damaged = await go(claude(), [], { conversation: { saved: session.subarray(0, 120) } });
+  expect(damaged.ending).toBe('finished');
+  expect(damaged.of('notice')).toEqual([
+    { kind: 'notice', text: expect.stringContaining('a new one begins') },
+  ]);
+});
