@@ -22,8 +22,19 @@ export interface Part {
 
 type Pins = Record<PartName, Record<string, Pick<Part, 'package' | 'integrity'>>>;
 
+const readPins = (): Pins => JSON.parse(imageFile('pins.json'));
+
+/** The parts that this release uses, for every architecture. */
+export function pinnedTags(): string[] {
+  const pins = readPins();
+  const names = Object.keys(pins) as PartName[];
+  return names.flatMap((name) =>
+    Object.keys(pins.node).map((architecture) => pinnedPart(name, architecture).tag),
+  );
+}
+
 export function pinnedPart(name: PartName, architecture: string): Part {
-  const pins = (JSON.parse(imageFile('pins.json')) as Pins)[name];
+  const pins = readPins()[name];
   const pin = pins[architecture] ?? pins.any;
   if (!pin) {
     throw new EnvironmentError(
