@@ -6,6 +6,7 @@ import type { Dispatcher } from 'undici';
 import { EnvironmentError } from '../../errors.js';
 import { createScrubber, scrubText } from '../scrub.js';
 import type { Account, Login } from './account.js';
+import type { Json } from './json.js';
 
 /** A provider that sends nothing for this long, not even a ping, has gone. */
 const LONGEST_SILENCE_MS = 15 * 60_000;
@@ -20,12 +21,11 @@ const DECODERS = new Map<string, () => Transform>([
 const DROPPED_HEADER =
   /^(connection|keep-alive|transfer-encoding|trailer|upgrade|alt-svc|proxy-.*|content-(length|encoding)|set-cookie|location|(anthropic|openai)-(organization|workspace|project).*)$/;
 
-export interface Outgoing {
+interface Head {
   method: 'GET' | 'POST';
   /** The route, with its query. */
   target: string;
   headers: Record<string, string>;
-  body: Buffer | undefined;
 }
 
 /** One request to a provider, and its reply on the way back to the sandbox. */
@@ -38,12 +38,20 @@ export class Exchange {
 
   constructor(
     private readonly upstream: Dispatcher,
-    private readonly account: Account,
-    private readonly signal: AbortSignal,
+    readonly account: Account,
+    private readonly head: Head,
+    /** Aborts when the sandbox hangs up, or its door closes. */
+    readonly signal: AbortSignal,
   ) {}
 
   /** Passes each chunk on as it comes, scrubbed, and shows it to `watch`. It leaves the response open. */
-  async run(outgoing: Outgoing, response: ServerResponse, watch: (chunk: Buffer) => void): Promise<void> {
+  async run(
+    json: Json | undefined,
+    response: ServerResponse,
+    watch?: (chunk: Buffer) => void,
+  ): Promise<void> {
+    // Written afresh, so that the provider reads exactly what was inspected.
+    const outgoing = json && Buffer.from(JSON.stringify(json));
     const login = await this.account.login();
     let body = await this.send(outgoing, login);
     const renewed = this.status === 401 && (await this.account.renew(login).catch(() => undefined));
@@ -58,13 +66,14 @@ export class Exchange {
     const scrubber = createScrubber(this.secrets);
     for await (const chunk of plain) {
       const flowing = response.write(scrubber.push(chunk));
-      watch(chunk);
+      watch?.(chunk);
       if (!flowing) await once(response, 'drain', { signal: this.signal });
     }
     response.write(scrubber.end());
   }
 
-  private async send({ method, target, headers, body }: Outgoing, login: Login): Promise<Readable> {
+  private async send(body: Buffer | undefined, login: Login): Promise<Readable> {
+    const { method, target, headers } = this.head;
     this.secrets.push(...login.secrets);
     this.sent = false;
     this.status = 0;
@@ -100,7 +109,10 @@ export class Exchange {
     const decoder = DECODERS.get(encoding);
     if (decoder) return pipeline(body, decoder(), () => {});
     body.destroy();
-    throw new UnreadableReply(`${this.account.title} replied in an encoding that roundpen cannot read.`);
+    throw new EnvironmentError(
+      `${this.account.title} replied in an encoding that roundpen cannot read.`,
+      'Have your gateway honour "Accept-Encoding: identity".',
+    );
   }
 
   private passedHeaders(): Record<string, string> {
@@ -109,11 +121,5 @@ export class Exchange {
       .map(([name, value]) => [name, scrubText(String(value), this.secrets)]);
     // The credential has been read again already. Left alone, an agent retries for minutes.
     return { ...Object.fromEntries(passed), ...(this.status === 401 && { 'x-should-retry': 'false' }) };
-  }
-}
-
-export class UnreadableReply extends EnvironmentError {
-  constructor(message: string) {
-    super(message, 'Have your gateway honour "Accept-Encoding: identity".');
   }
 }

@@ -1,9 +1,11 @@
 import { EnvironmentError } from '../../errors.js';
 import type { Ledger } from '../../ledger/types.js';
 import type { HostEnv } from '../../paths.js';
-import { Account, CONVENTIONS } from './account.js';
+import { Account } from './account.js';
+import { CONVENTIONS } from './conventions.js';
 import { Door } from './door.js';
 import type { ModelGrants } from './grants.js';
+import { InputBounds } from './input-bound.js';
 import { loadPrices } from './prices.js';
 import { unpricedModel } from './quote.js';
 import type { ModelSettings } from './settings.js';
@@ -19,21 +21,23 @@ export interface ModelDeskOptions {
 }
 
 export function createModelDesk({ env, settings, ledger, grants }: ModelDeskOptions): ModelDesk {
-  const accounts = CONVENTIONS.map((it) => new Account(it, settings[it.provider.name], env));
+  const accounts = {
+    anthropic: new Account(CONVENTIONS.anthropic, settings.anthropic, env),
+    openai: new Account(CONVENTIONS.openai, settings.openai, env),
+  };
+  const bounds = new InputBounds();
   const prices = loadPrices(settings.prices);
   return {
-    hosts: [...new Set(accounts.flatMap((account) => account.hosts()))],
+    hosts: [...new Set(Object.values(accounts).flatMap((account) => account.hosts()))],
 
     async require(provider, model) {
-      for (const account of accounts.filter((it) => it.provider.name === provider)) {
-        account.locate('');
-        await account.login();
-      }
+      accounts[provider].locate('');
+      await accounts[provider].login();
       if (model === undefined || prices.find(model)) return;
       const { message, cure } = unpricedModel(model);
       throw new EnvironmentError(message, cure);
     },
 
-    open: (options) => new Door({ env, accounts, prices, ledger, grants }, options),
+    open: (options) => new Door({ env, accounts, prices, bounds, ledger, grants }, options),
   };
 }

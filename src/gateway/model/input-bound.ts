@@ -4,8 +4,8 @@ import type { Inspection } from './providers/provider.js';
 
 /** What the provider puts around any request, in tokens. */
 const FRAMING = 100;
-/** Enough for an agent and its subagents. */
-const MOST_REMEMBERED = 64;
+/** Enough for a fleet of agents and their subagents. */
+const MOST_REMEMBERED = 256;
 
 export interface InputBound {
   tokens: number;
@@ -16,7 +16,7 @@ export interface InputBound {
 interface Counted {
   tokens: number;
   hidden: number;
-  preamble: Set<string>;
+  preamble: string[];
 }
 
 /**
@@ -27,57 +27,70 @@ interface Counted {
 export class InputBounds {
   /** By the digest of the conversation up to its last turn. */
   private readonly counted = new Map<string, Counted>();
+  /** The most by which a count has passed a request's size, as when a company's gateway adds a prompt. */
+  private added = 0;
 
   of({ preamble, turns, hidden, openEnded }: Inspection): InputBound {
-    const parts = preamble.map((part) => ({ ...measure(part), part }));
-    let digest = '';
+    let conversation = '';
     let earlier: Counted | undefined;
-    let newBytes = 0;
-    let allBytes = 0;
+    let size = hidden;
+    let fresh = 0;
     for (const turn of turns) {
-      const measured = measure(turn, digest);
-      digest = measured.digest;
-      allBytes += measured.bytes;
+      const { digest, bytes } = measure(turn, conversation);
       const match = this.counted.get(digest);
-      newBytes = match ? 0 : newBytes + measured.bytes;
+      conversation = digest;
       earlier = match ?? earlier;
+      size += bytes;
+      fresh = match ? 0 : fresh + bytes;
     }
 
-    const unused = new Set(earlier?.preamble);
-    for (const { digest, bytes, part } of parts) {
-      allBytes += bytes;
+    const unmatched = new Set(earlier?.preamble);
+    const digests = preamble.map((part) => {
+      const { digest, bytes } = measure(part);
+      size += bytes;
       // A deferred tool is not counted until a later turn calls for it.
-      if (!unused.delete(digest) || objectOf(part).defer_loading) newBytes += bytes;
-    }
-    const continued = earlier ? earlier.tokens + newBytes + Math.max(0, hidden - earlier.hidden) : Infinity;
+      if (!unmatched.delete(digest) || objectOf(part).defer_loading) fresh += bytes;
+      return digest;
+    });
+    const continued = earlier ? earlier.tokens + fresh + Math.max(0, hidden - earlier.hidden) : Infinity;
 
     return {
-      tokens: FRAMING + Math.min(allBytes + hidden, continued),
+      tokens: FRAMING + Math.min(size + this.added, continued),
       confirm: (tokens) => {
-        if (openEnded) return;
-        this.counted.delete(digest);
-        this.counted.set(digest, { tokens, hidden, preamble: new Set(parts.map((it) => it.digest)) });
-        const [oldest = ''] = this.counted.keys();
-        if (this.counted.size > MOST_REMEMBERED) this.counted.delete(oldest);
+        if (!openEnded) this.added = Math.max(this.added, tokens - size);
+        this.remember(conversation, { tokens, hidden, preamble: digests });
       },
     };
+  }
+
+  private remember(conversation: string, counted: Counted): void {
+    this.counted.delete(conversation);
+    this.counted.set(conversation, counted);
+    const [oldest = ''] = this.counted.keys();
+    if (this.counted.size > MOST_REMEMBERED) this.counted.delete(oldest);
   }
 }
 
 function measure(part: unknown, before = ''): { digest: string; bytes: number } {
   const text = Buffer.from(JSON.stringify(countable(part)) ?? '');
-  return { digest: createHash('sha256').update(before).update(text).digest('base64'), bytes: text.length };
+  return { digest: digestOf(text, before), bytes: text.length };
 }
 
-/** Leaves out cache marks, which move from turn to turn, and image data, which is counted apart. */
+function digestOf(data: string | Buffer, before = ''): string {
+  return createHash('sha256').update(before).update(data).digest('base64');
+}
+
+/** Leaves out cache marks, which move from turn to turn, and images and files, whose size says nothing. */
 function countable(part: unknown): unknown {
   if (!isObject(part)) return part;
   const { cache_control: _, ...rest } = part;
-  if (part.type === 'image' && objectOf(part.source).type === 'base64') rest.source = undefined;
-  if (part.type === 'input_image') rest.image_url = undefined;
+  const source = objectOf(part.source);
+  if (source.type === 'base64') rest.source = digestOf(String(source.data));
+  for (const key of ['image_url', 'file_data']) {
+    if (typeof part[key] === 'string') rest[key] = digestOf(part[key]);
+  }
   for (const key of ['content', 'output']) {
-    const blocks = part[key];
-    if (Array.isArray(blocks)) rest[key] = blocks.map(countable);
+    if (Array.isArray(part[key])) rest[key] = part[key].map(countable);
   }
   return rest;
 }

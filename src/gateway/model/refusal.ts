@@ -1,3 +1,5 @@
+import type { ServerResponse } from 'node:http';
+import { messageOf, RoundpenError } from '../../errors.js';
 import { truncate } from '../../format.js';
 import type { Trouble } from '../types.js';
 
@@ -26,6 +28,28 @@ export function malformed(message: string): Refusal {
 /** A refusal that asking again cannot mend. */
 export function stopping(reason: string, trouble: Trouble): Refusal {
   return new Refusal(reason, trouble.message, undefined, trouble);
+}
+
+export function asRefusal(error: unknown): Refusal {
+  if (error instanceof Refusal) return error;
+  if (!(error instanceof RoundpenError)) {
+    return new Refusal('api_error', `The call failed: ${messageOf(error)}.`, 502);
+  }
+  return stopping('model-unavailable', { kind: 'fatal', message: error.message, cure: error.cure ?? '' });
+}
+
+/** How one provider's agents are told of an error. */
+export interface ErrorForm {
+  /** The status that makes them stop without retrying. */
+  stopStatus: number;
+  errorBody(reason: string, message: string): object;
+}
+
+export function sendRefusal(response: ServerResponse, form: ErrorForm, refusal: Refusal): void {
+  const { status = form.stopStatus, reason, message } = refusal;
+  response
+    .writeHead(status, { 'content-type': 'application/json', 'x-should-retry': String(status >= 500) })
+    .end(JSON.stringify(form.errorBody(reason, `roundpen: ${message}`)));
 }
 
 /** A name that the sandbox chose, made fit for a message. */

@@ -1,6 +1,6 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import { parseDuration } from '../../config/units.js';
-import { codeOf, messageOf } from '../../errors.js';
+import { codeOf, messageOf, RoundpenError } from '../../errors.js';
 import { formatUsd, truncate } from '../../format.js';
 import type { Amount, Shortfall } from '../../ledger/types.js';
 import type { Trouble } from '../types.js';
@@ -59,6 +59,8 @@ export function troubleOfEvent(
 }
 
 export function troubleOfFailure({ title }: Callee, error: unknown): Trouble {
+  if (error instanceof RoundpenError)
+    return { kind: 'fatal', message: error.message, cure: error.cure ?? '' };
   const message = `The connection to ${title} failed: ${messageOf(error) || codeOf(error)}.`;
   if (!/CERT|SIGNATURE|ERR_SSL_WRONG_VERSION/.test(codeOf(error) ?? '')) return { kind: 'outage', message };
   const cure = 'Check the base URL. If your company has its own CA, name its file in NODE_EXTRA_CA_CERTS.';

@@ -51,7 +51,7 @@ function inspect(body: Json, grants: ModelGrants): Inspection {
   const found: Inspection = {
     asked,
     preamble: [...listOf(body.tools), body.instructions, body.text],
-    turns: [[body.model, context, body.truncation], ...items],
+    turns: [[body.model, context, body.truncation, body.context_management], ...items],
     hidden: 0,
     openEnded: listOf(body.context_management).length > 0 || mode !== 'standard',
     longCache: false,

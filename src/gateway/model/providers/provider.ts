@@ -2,15 +2,13 @@ import type { ProviderName } from '../../types.js';
 import type { GrantableTool, ModelGrants } from '../grants.js';
 import type { Json } from '../json.js';
 import type { Tokens } from '../prices.js';
-import { forbidden, quoted } from '../refusal.js';
+import { type ErrorForm, forbidden, quoted } from '../refusal.js';
 
 /** All that differs between two model APIs. Every function here is pure. */
-export interface Provider {
+export interface Provider extends ErrorForm {
   name: ProviderName;
   /** As people write it. */
   title: string;
-  /** The status that makes this provider's agent stop without retrying. */
-  stopStatus: number;
   /** The request's known top-level fields. Others are journalled, and passed on. */
   fields: Set<string>;
   /** Throws a `Refusal` for a request that would make the provider do more than answer. */
@@ -19,7 +17,6 @@ export interface Provider {
   limit(body: Json, output: number): Json;
   /** Updates the reading from one event of a stream, or from a whole reply. */
   read(event: Json, reading: Reading): void;
-  errorBody(reason: string, message: string): Json;
 }
 
 /** What a request's worst case depends on. */
