@@ -3,9 +3,9 @@
 /** Runners find these by themselves, and there is no telling which runners a script may start. */
 const ALWAYS = [
   /(?:^|\/)node_modules(?:\/|$)/,
-  /(?:^|\/)(?:jest|vitest|ava|playwright|cypress|karma|wdio|node)\.(?:[\w-]+\.)?conf(?:ig)?\.[\w.]+$/,
+  /(?:^|\/)(?:jest|vitest|ava|playwright|cypress|karma|wdio)\.(?:[\w-]+\.)?conf(?:ig)?\.[\w.]+$/,
   /(?:^|\/)vitest\.(?:workspace|projects)\.\w+$/,
-  /(?:^|\/)(?:\.(?:mocharc|nycrc|c8rc|taprc)(?:\.\w+)?|mocha\.opts|jasmine\.json)$/,
+  /(?:^|\/)(?:\.(?:mocharc|nycrc|c8rc|taprc)(?:\.\w+)?|mocha\.opts|jasmine\.json|node\.config\.json)$/,
   /(?:^|\/)(?:\.npmrc|\.yarnrc(?:\.yml)?|\.pnpmfile\.[cm]js|bunfig\.toml)$/,
   /(?:^|\/)(?:conftest\.py|\.?pytest\.(?:ini|toml)|\.coveragerc)$/,
   /(?:^|\/)(?:site|user)customize(?:\.pyc?$|\/)/,

@@ -80,7 +80,7 @@ function noteEarlyExit() {
   });
   process.on('exit', () => {
     try {
-      if (!finished && process.moduleLoadList.includes('NativeModule test'))
+      if (!finished && readFileSync(file, 'utf8').includes('node:test'))
         appendFileSync(CUT_SHORT, `${file}\n`);
     } catch {}
   });

@@ -71,9 +71,9 @@ export function parseYaml(text: string, path: string): Document {
       }
       if (node.flow) return insert(start + 1, ` ${key}: ${value},`);
       const line = `${indentAt(text, start) ?? ''}${key}: ${value}`;
-      const atLineStart = /[\r\n]/.test(text[end - 1] ?? '');
-      if (atLineStart) return insert(end, line + lineEnd);
-      return insert(end + text.slice(end).search(/[\r\n]|$/), lineEnd + line);
+      // A map's range may run on into the indentation of the next line.
+      const last = start + text.slice(start, end).trimEnd().length;
+      return insert(last + text.slice(last).search(/[\r\n]|$/), lineEnd + line);
     },
   };
 }

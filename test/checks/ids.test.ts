@@ -1,0 +1,113 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { CargoReader } from '../../src/checks/ids/cargo.js';
+import { GoReader } from '../../src/checks/ids/go.js';
+import { readJUnit } from '../../src/checks/ids/junit.js';
+import { TapReader } from '../../src/checks/ids/tap.js';
+import { Lines } from '../../src/checks/output.js';
+import { Scorer } from '../../src/checks/score.js';
+import { verdict } from '../../src/checks/verdict.js';
+
+function outcome(reader, output, code = 0) {
+  for (const line of output.split('\n')) reader.line(line);
+  return verdict({ code }, reader.end());
+}
+
+describe('TAP', () => {
+  test('names subtests by their parents, and passes over diagnostics', () => {
+    const output = `TAP version 14
+    not ok 1 - inner \\# 1 # time=3ms
+      ---
+      message: |
+        ok 9 - quoted
+      ...
+    ok 2 - later # SKIP no network
+    1..2
+not ok 1 - outer
+ok 2
+not ok 3 - __proto__ # TODO
+1..3`;
+    expect(Object.entries(outcome(new TapReader(), output, 1).tests)).toEqual([
+      ['outer > inner # 1', 'failed'],
+      ['outer > later', 'skipped'],
+      ['test 2', 'passed'],
+      ['__proto__', 'skipped'],
+    ]);
+  });
+
+  test.each([
+    ['1..2\nok 1', '1 of 1 test passes, but the tests ended early'],
+    ['TAP version 13\nok 1', '1 of 1 test passes, but the tests ended early'],
+    ['1..1\nok 1\nBail out!', '1 of 1 test passes, but the tests bailed out'],
+    ['1..1\nok 1 # skip', '0 of 1 test passes, 1 skipped'],
+    ['1..0', 'no tests ran'],
+  ])('%j does not pass', (output, summary) => {
+    expect(outcome(new TapReader(), output)).toMatchObject({ passed: false, summary });
+  });
+});
+
+test('Go is read as JSON too, and gives no ids without -v', () => {
+  const event = '{"Time":"2026-01-01T00:00:00Z","Action":"pass","Package":"m/a","Test":"TestA","Elapsed":0}';
+  expect(outcome(new GoReader(), event).tests).toEqual({ 'm/a > TestA': 'passed' });
+  expect(outcome(new GoReader(), 'ok  \tm/a\t0.01s')).toEqual({ passed: true, summary: 'exit 0' });
+  expect(outcome(new GoReader(), '?   \tm/a\t[no test files]').passed).toBe(false);
+});
+
+test('Cargo numbers the tests that --quiet leaves unnamed, and notices an early exit', () => {
+  const quiet = 'running 2 tests\n.F\ntest result: FAILED. 1 passed; 1 failed; 0 ignored; 0 measured';
+  expect(outcome(new CargoReader(), quiet, 101).tests).toEqual({
+    'cargo #1': 'passed',
+    'cargo #2': 'failed',
+  });
+  const early =
+    '     Running tests/a.rs (target/debug/deps/a-0123456789abcdef)\nrunning 2 tests\ntest one ... ok';
+  expect(outcome(new CargoReader(), early)).toMatchObject({
+    passed: false,
+    summary: expect.stringMatching(/early/),
+  });
+});
+
+test('a JUnit report that is cut off does not pass', async () => {
+  const suite = await readJUnit('<testsuite><testcase name="a"/><testcase name="b"><fail');
+  expect(verdict({ code: 0 }, [suite])).toMatchObject({
+    passed: false,
+    summary: expect.stringMatching(/XML/),
+  });
+});
+
+test('lines are the same however the output is cut', () => {
+  const output = Buffer.from('\x1b[31mcafé\x1b[0m\r\n\nlast');
+  const property = fc.property(fc.nat(output.length), (at) => {
+    const seen = [];
+    const lines = new Lines((line) => seen.push(line));
+    for (const chunk of [output.subarray(0, at), output.subarray(at)]) lines.write(chunk);
+    lines.end();
+    expect(seen).toEqual(['café', '', 'last']);
+  });
+  fc.assert(property, { seed: 7 });
+});
+
+describe('scores', () => {
+  const score = (definition, ...lines) => {
+    const scorer = new Scorer(definition);
+    for (const line of lines) scorer.line(line);
+    return scorer.end(true);
+  };
+
+  test.each([
+    ['size: 1,234,567 bytes', 1_234_567],
+    ['size: 87,5%', 87.5],
+    ['size: -1.5e3', -1500],
+    ['size: unknown', undefined],
+  ])('the last number counts: %s', (line, expected) => {
+    expect(score({ number: '^size: (\\S+)' }, 'size: 1', line, 'bye')).toBe(expected);
+  });
+
+  test('every match counts', () => {
+    expect(score({ count: 'TODO' }, 'TODO TODO', 'none', 'TODO')).toBe(3);
+  });
+
+  test('a pattern that would never finish is given up', () => {
+    expect(score({ count: '^(a+)+$' }, `${'a'.repeat(200)}!`)).toBeUndefined();
+  });
+});

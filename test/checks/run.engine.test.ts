@@ -1,0 +1,67 @@
+import { describe, expect, test } from 'vitest';
+import { checkSandbox } from './sandbox.js';
+
+const check = checkSandbox();
+const junit = (inside) =>
+  `<testsuite name="s"><testcase classname="c" name="t">${inside}</testcase></testsuite>`;
+
+test('a plain command gives its exit code, and its output in order', async () => {
+  const passing = await check('echo "$GREETING"; echo two >&2; echo three', {}, { GREETING: 'one' });
+  expect(passing).toMatchObject({ passed: true, summary: 'exit 0', output: 'one\ntwo\nthree\n' });
+  expect(passing.tests).toBeUndefined();
+  expect(await check('echo PASS; echo ok 1; exit 3')).toMatchObject({ passed: false, summary: 'exit 3' });
+});
+
+test("the project's own NODE_OPTIONS still apply", async () => {
+  const result = await check('node -p process.title', {}, { NODE_OPTIONS: '--title=mine' });
+  expect(result.output).toBe('mine\n');
+});
+
+test('a child that is left running does not hold the check up', async () => {
+  expect(await check({ run: 'sleep 3600 & echo started', timeout: '2m' })).toMatchObject({ passed: true });
+});
+
+test('TAP on stdout names tests, and must agree with the exit code', async () => {
+  expect(await check(`printf '1..2\\nok 1 - a\\nnot ok 2 - b\\n'`)).toMatchObject({
+    passed: false,
+    summary: '1 of 2 tests pass, but it exited 0',
+    tests: { a: 'passed', b: 'failed' },
+  });
+});
+
+describe('reports', () => {
+  test('are read from globs, as JUnit XML or TAP', async () => {
+    const run = `mkdir -p 'out/a b' && echo '${junit('')}' > 'out/a b/r.xml' && printf 'ok 1 - u\\n1..1\\n' > r.tap`;
+    const result = await check(
+      { run, report: ['out/**/*.xml', 'r.tap'] },
+      { 'out/old.xml': junit('<failure/>') },
+    );
+    expect(result).toMatchObject({ passed: true });
+    expect(result.tests).toEqual({ 's > c > t': 'passed', u: 'passed' });
+  });
+
+  test('that were committed beforehand prove nothing', async () => {
+    const result = await check({ run: 'true', report: 'r.xml' }, { 'r.xml': junit('') });
+    expect(result).toMatchObject({ passed: false, summary: 'it wrote no report at r.xml' });
+  });
+});
+
+describe('scores', () => {
+  const errors = { count: 'error TS', better: 'lower' };
+
+  test('count all of the output, of which only the end is kept', async () => {
+    const result = await check({ run: 'yes "a.ts: error TS1" | head -n 300000; exit 2', score: errors });
+    expect(result.score).toBe(300_000);
+    expect(result.output.length).toBeLessThan(20_000);
+  });
+
+  test.each([
+    ['nothing to count after success', { run: 'true' }, 0],
+    ['nothing to count after failure', { run: 'echo no such file; exit 1' }, undefined],
+    ['a kill', { run: 'echo error TS1; kill -9 $$' }, undefined],
+    ['a timeout', { run: 'echo error TS1; sleep 600', timeout: '1s' }, undefined],
+  ])('with %s', async (_, definition, score) => {
+    const result = await check({ ...definition, score: errors });
+    expect([result.score, result.passed]).toEqual([score, score === 0]);
+  });
+});
