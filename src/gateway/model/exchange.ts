@@ -116,9 +116,9 @@ export class Exchange {
   }
 
   private passedHeaders(): Record<string, string> {
-    const passed = Object.entries(this.headers)
-      .filter(([name]) => !DROPPED_HEADER.test(name) && scrubText(name, this.secrets) === name)
-      .map(([name, value]) => [name, scrubText(String(value), this.secrets)]);
+    const kept = Object.entries(this.headers).filter(([name]) => !DROPPED_HEADER.test(name));
+    const lines = scrubText(kept.flat().join('\n'), this.secrets).split('\n');
+    const passed = kept.map((_, at) => lines.slice(2 * at, 2 * at + 2));
     // The credential has been read again already. Left alone, an agent retries for minutes.
     return { ...Object.fromEntries(passed), ...(this.status === 401 && { 'x-should-retry': 'false' }) };
   }

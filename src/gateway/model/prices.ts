@@ -1,5 +1,4 @@
 import { readFileSync } from 'node:fs';
-import { parse } from 'yaml';
 import { packageFile } from '../../paths.js';
 import type { ProviderName } from '../types.js';
 import type { Price } from './settings.js';
@@ -27,8 +26,11 @@ const SUFFIX = /(-\d{8}|-\d{4}-\d\d-\d\d|-latest)?(\[1m\])?$/;
 interface PriceFile {
   models: Record<string, Price>;
   aliases: Record<string, string>;
+  /** Dollars for one search by the provider. */
   webSearch: number;
+  /** What Anthropic multiplies its rates by for inference that stays in the United States. */
   usOnly: number;
+  /** A cautious guess at the multiple for a tier that was served unasked, and has no price. */
   unknownTier: number;
 }
 
@@ -41,7 +43,7 @@ export interface PriceList extends Pick<PriceFile, 'webSearch' | 'usOnly' | 'unk
 let shipped: PriceFile | undefined;
 
 export function loadPrices(overrides: Record<string, Price>): PriceList {
-  shipped ??= parse(readFileSync(packageFile('data/prices.yaml'), 'utf8')) as PriceFile;
+  shipped ??= JSON.parse(readFileSync(packageFile('data/prices.json'), 'utf8')) as PriceFile;
   const models = new Map(Object.entries({ ...shipped.models, ...overrides }));
   const aliases = new Map(Object.entries(shipped.aliases));
   return {
