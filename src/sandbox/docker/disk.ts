@@ -4,15 +4,19 @@ const LEAST_INTERVAL_MS = 1000;
 const LONGEST_INTERVAL_MS = 30_000;
 /** A command shorter than this cannot have written much, and is not worth a question to the engine. */
 const BRIEF_MS = 100;
+/** A workload can make its files unmeasurable, by nesting folders past the longest path. */
+const MOST_FAILURES = 5;
 
 /** Bounds what a sandbox writes, since most storage drivers have no quota. */
 export class DiskWatchdog {
   #costMs = 0;
+  #failures = 0;
   #timer: NodeJS.Timeout | undefined;
   #stopped = false;
 
   constructor(
     readonly limitBytes: number,
+    /** Gives -1 where the engine could not walk the files. */
     readonly measure: () => Promise<number>,
     readonly onExcess: () => void,
   ) {}
@@ -39,9 +43,10 @@ export class DiskWatchdog {
 
   async #check(): Promise<void> {
     const started = performance.now();
-    // Measuring fails when files vanish under it, and when the engine has gone, which the tunnel reports.
+    // An engine that does not answer is not the workload's doing, and the tunnel reports one that has gone.
     const bytes = await this.measure().catch(() => 0);
     this.#costMs = performance.now() - started;
-    if (bytes > this.limitBytes && !this.#stopped) this.onExcess();
+    this.#failures = bytes < 0 ? this.#failures + 1 : 0;
+    if (!this.#stopped && (bytes > this.limitBytes || this.#failures >= MOST_FAILURES)) this.onExcess();
   }
 }

@@ -3,6 +3,7 @@ import type { Readable, Writable } from 'node:stream';
 import { SecurityError } from '../../errors.js';
 import { SESSION_OPTIONS, SESSION_WINDOW } from '../../relay/protocol.js';
 import { joinPipes } from '../../relay/wire.js';
+import { watchForGoaway } from './goaway.js';
 
 /** The stdio of a program in a sandbox, however the engine delivers it. */
 export interface Channel {
@@ -34,7 +35,7 @@ export interface CallOptions {
 /** Input that the session has not parsed yet. Windows keep an honest peer far below this. */
 const MAX_UNPARSED_BYTES = 128 * 2 ** 20;
 const MAX_MESSAGE_BYTES = 64 * 1024;
-export const PATIENCE_MS = 120_000;
+const PATIENCE_MS = 120_000;
 
 /** The host's HTTP/2 session with one program in a sandbox. It believes nothing that the program says. */
 export class Link {
@@ -45,13 +46,18 @@ export class Link {
   readonly #end = new AbortController();
   readonly #session: ClientHttp2Session;
   #greeted = false;
+  #opening = '';
 
   constructor(
     readonly name: string,
     readonly channel: Channel,
   ) {
     const { input, output } = channel;
-    const wire = joinPipes(input, output);
+    const wire = joinPipes(
+      input,
+      output,
+      watchForGoaway(() => this.broke('it sent a malformed frame')),
+    );
     const session = connect('http://sandbox', { ...SESSION_OPTIONS, createConnection: () => wire });
     this.#session = session;
     this.ended = new Promise((resolve) => {
@@ -69,11 +75,9 @@ export class Link {
     this.ready.catch(() => {});
 
     // An engine reports a program that it could not start on that program's stdout.
-    let opening = '';
-    input.once('data', (chunk: Buffer) => {
-      opening = chunk[0] === 0 ? '' : chunk.toString('utf8', 0, 500);
+    input.prependOnceListener('data', (chunk: Buffer) => {
+      if (chunk[0] !== 0) this.#opening = chunk.toString('utf8', 0, 500);
     });
-    this.#said = () => `${opening} ${channel.complaints()}`.trim();
     input.on('data', () => {
       if (wire.readableLength > MAX_UNPARSED_BYTES) this.broke('it sent more than it was allowed to');
     });
@@ -83,8 +87,6 @@ export class Link {
     session.on('goaway', () => this.broke('it ended the session'));
     session.on('close', () => this.broke('it ended the session'));
   }
-
-  readonly #said: () => string;
 
   /** Why the link has ended, if it has. */
   get failure(): Error | undefined {
@@ -99,7 +101,7 @@ export class Link {
   }
 
   close(why = 'was closed'): Error {
-    const said = this.#greeted ? '' : this.#said();
+    const said = this.#greeted ? '' : `${this.#opening} ${this.channel.complaints()}`.trim();
     return this.#finish(new LinkClosed(`its ${this.name} ${why}${said ? `: ${said}` : ''}`));
   }
 
