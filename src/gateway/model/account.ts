@@ -119,6 +119,12 @@ export class Account {
     const { kind, source } = this.required();
     const key = await readCredential(source, this.env);
     const login: Login = { headers: {}, secrets: [key] };
+    const lines = this.env[this.conventions.headersVariable] ?? '';
+    for (const [, name = '', text = ''] of lines.matchAll(/^ *([\w-]+) *: *(.*?) *$/gm)) {
+      // To mask a plain value, such as a team's name, would damage the model's replies.
+      if (/key|token|secret|auth|cookie/i.test(name)) login.secrets.push(text.replace(/^Bearer /i, ''));
+      login.headers[name.toLowerCase()] = text;
+    }
     for (const [name, value] of Object.entries(this.settings.headers)) {
       const text = typeof value === 'string' ? value : await readCredential(value, this.env);
       if (text !== value) login.secrets.push(text);

@@ -15,6 +15,8 @@ export interface Kind {
 export interface Conventions {
   provider: Provider;
   urlVariable: string;
+  /** Holds extra headers, as a `Name: value` line each. */
+  headersVariable: string;
   defaultUrl: string;
   /** The start of a route that this provider's base URLs already hold. */
   inBaseUrl: string;
@@ -28,6 +30,7 @@ export const CONVENTIONS: Record<ProviderName, Conventions> = {
   anthropic: {
     provider: anthropic,
     urlVariable: 'ANTHROPIC_BASE_URL',
+    headersVariable: 'ANTHROPIC_CUSTOM_HEADERS',
     defaultUrl: 'https://api.anthropic.com',
     inBaseUrl: '',
     kinds: [
@@ -49,6 +52,7 @@ export const CONVENTIONS: Record<ProviderName, Conventions> = {
   openai: {
     provider: openai,
     urlVariable: 'OPENAI_BASE_URL',
+    headersVariable: 'OPENAI_CUSTOM_HEADERS',
     defaultUrl: 'https://api.openai.com/v1',
     inBaseUrl: '/v1',
     kinds: [

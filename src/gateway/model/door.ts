@@ -51,7 +51,7 @@ export class Door implements ModelDoor {
   private upstream: Promise<Dispatcher> | undefined;
   private calls = 0;
   private latest: Trouble | undefined;
-  /** A spent budget, after which no call goes out. */
+  /** A spent budget, after which no call is taken on. */
   private spent: Trouble | undefined;
 
   constructor(
@@ -101,6 +101,7 @@ export class Door implements ModelDoor {
     const route = routeOf(method, target);
     const account = this.desk.accounts[authenticate(route, headers, this.offers).provider];
     visit.account = account;
+    if (this.spent) throw stopping('budget', this.spent);
 
     const body = route.method === 'POST' ? await this.bodies.read(request) : undefined;
     const inspection = body && account.provider.inspect(body, this.desk.grants);
@@ -160,12 +161,10 @@ export class Door implements ModelDoor {
   }
 
   private async reserve(quote: Quote, signal: AbortSignal): Promise<Reservation> {
-    if (!this.spent) {
-      const { budgets } = this.options;
-      const outcome = await this.desk.ledger.reserve({ budgets, fit: (room) => quote.fit(room), signal });
-      if ('settle' in outcome) return outcome;
-      this.spent ??= troubleOfShortfall(outcome, quote.least());
-    }
+    const { budgets } = this.options;
+    const outcome = await this.desk.ledger.reserve({ budgets, fit: (room) => quote.fit(room), signal });
+    if ('settle' in outcome) return outcome;
+    this.spent ??= troubleOfShortfall(outcome, quote.least());
     throw stopping('budget', this.spent);
   }
 

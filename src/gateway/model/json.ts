@@ -3,6 +3,8 @@ import { malformed } from './refusal.js';
 export type Json = Record<string, unknown>;
 
 const DEEPEST = 200;
+/** Anthropic's own limit on messages. */
+const LONGEST_LIST = 100_000;
 const utf8 = new TextDecoder('utf-8', { fatal: true, ignoreBOM: true });
 
 export function isObject(value: unknown): value is Json {
@@ -62,6 +64,7 @@ function keysKept(value: unknown, depth: number): number {
   if (typeof value !== 'object' || value === null) return 0;
   if (depth > DEEPEST) throw malformed(`The body is nested more than ${DEEPEST} deep.`);
   const children = Object.values(value);
+  if (children.length > LONGEST_LIST) throw malformed(`The body has a list of over ${LONGEST_LIST} items.`);
   let keys = Array.isArray(value) ? 0 : children.length;
   for (const child of children) keys += keysKept(child, depth + 1);
   return keys;

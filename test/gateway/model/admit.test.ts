@@ -82,7 +82,8 @@ describe('bodies', () => {
     ['{"a":1} {"b":2}', /must be JSON/],
     ['[]', /JSON object/],
     [`{"a":${'['.repeat(300)}${']'.repeat(300)}}`, /nested/],
-  ])('refuses a body that two parsers could read differently (%#)', (body, why) => {
+    [JSON.stringify({ a: Array(100_001).fill(0) }), /list of over/],
+  ])('refuses a body that is ambiguous or unwieldy (%#)', (body, why) => {
     expect(() => parseStrictly(Buffer.from(body))).toThrow(why);
   });
 

@@ -47,7 +47,7 @@ describe('a spent budget', () => {
   it.each([
     [5, 20_000, 3],
     [50, 2000, 24],
-  ])('holds at $1 under %i requests at once, each for %i tokens', async (count, max_tokens, served) => {
+  ])('holds at a dollar under %i requests at once, each for %i tokens', async (count, max_tokens, served) => {
     const { send, spent, door, calls } = await setUp(toTheLimit, capped({ usd: 1 }));
     const replies = await Promise.all(Array.from({ length: count }, () => send(message({ max_tokens }))));
     expect(replies.map((it) => it.status).sort()).toEqual([

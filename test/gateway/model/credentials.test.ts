@@ -156,6 +156,15 @@ describe("a company's gateway", () => {
     expect(text).not.toContain('made-up');
   });
 
+  it('gets the headers from the usual variable, of which only secrets are masked', async () => {
+    const secret = madeUpKey();
+    const env = { ANTHROPIC_CUSTOM_HEADERS: `X-Team: accounting\r\nX-Access-Token: ${secret}\n` };
+    const { send, seen } = await setUp((response, { headers }) => reply(response, headers, 400), { env });
+    const echo = JSON.parse((await send(message())).text);
+    expect(seen[0].headers['x-access-token']).toBe(secret);
+    expect(echo).toMatchObject({ 'x-team': 'accounting', 'x-access-token': '*'.repeat(secret.length) });
+  });
+
   it('is not followed when it redirects', async () => {
     const elsewhere = await startProvider();
     const { send, door } = await setUp((response) => reply(response, {}, 307, { location: elsewhere.url }));

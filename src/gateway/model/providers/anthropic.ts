@@ -49,22 +49,23 @@ function inspect(body: Json, grants: ModelGrants): Inspection {
   }
   if (body.max_tokens != null && !isCount(body.max_tokens)) throw malformed('"max_tokens" must be a count.');
 
-  const tools = listOf(body.tools);
+  const { messages, system, tools: declared, ...settings } = body;
+  const tools = listOf(declared);
   const edits = listOf(objectOf(body.context_management).edits);
   const found: Inspection = {
     asked: body.max_tokens ?? undefined,
-    preamble: [...tools, ...listOf(body.system), body.output_config, body.output_format, body.compaction],
-    turns: [[body.model, objectOf(body.thinking).type, edits], ...listOf(body.messages).map(plainTurn)],
+    preamble: [...tools, ...listOf(system), ...Object.entries(settings)],
+    turns: [[body.model, objectOf(body.thinking).type, edits], ...listOf(messages).map(plainTurn)],
     hidden: tools.length > 0 ? TOOL_PROMPT : 0,
     openEnded: edits.some((edit) => !String(objectOf(edit).type).startsWith('clear_')),
     longCache: false,
     // Unless the request says where to run, the account's own setting may choose the dearer place.
     tier: tierOf({ ...body, inference_geo: body.inference_geo ?? 'us' }),
   };
-  found.openEnded ||= listOf(body.mcp_servers).length > 0;
+  found.openEnded ||= listOf(body.mcp_servers).length > 0 || objectOf(body.resumption).token != null;
 
   for (const tool of tools) inspectTool(tool, grants, found);
-  walk([{ cache_control: body.cache_control }, body.system, tools, body.messages], (block) => {
+  walk([{ cache_control: body.cache_control }, system, tools, messages], (block) => {
     found.longCache ||= objectOf(block.cache_control).ttl === '1h';
     refuseState(block, ['file_id']);
     if (block.type === 'container_upload') throw accountState('"container_upload"');

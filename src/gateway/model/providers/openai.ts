@@ -47,10 +47,11 @@ function inspect(body: Json, grants: ModelGrants): Inspection {
   if (asked !== undefined && !isCount(asked)) throw malformed('"max_output_tokens" must be a count.');
 
   const { mode = 'standard', context } = objectOf(body.reasoning);
-  const items = listOf(body.input);
+  const { input, tools, ...settings } = body;
+  const items = listOf(input);
   const found: Inspection = {
     asked,
-    preamble: [...listOf(body.tools), body.instructions, body.text],
+    preamble: [...listOf(tools), ...Object.entries(settings)],
     turns: [[body.model, context, body.truncation, body.context_management], ...items],
     hidden: 0,
     openEnded: listOf(body.context_management).length > 0 || mode !== 'standard',
@@ -62,7 +63,7 @@ function inspect(body: Json, grants: ModelGrants): Inspection {
     if (type === 'item_reference' || (!type && !role && id)) throw accountState('A reference to an item');
   }
   // Tools can sit in the input too, in `additional_tools` and `tool_search_output` items.
-  walk([{ tools: body.tools }, body.tool_choice, body.instructions, items], (part) => {
+  walk([{ tools }, body.tool_choice, body.instructions, items], (part) => {
     if (part.tools != null && part.type !== 'allowed_tools' && part.type !== 'mcp_list_tools') {
       found.hidden += TOOL_PROMPT;
       for (const tool of listOf(part.tools)) inspectTool(objectOf(tool), grants, found);

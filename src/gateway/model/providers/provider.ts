@@ -23,7 +23,7 @@ export interface Provider extends ErrorForm {
 export interface Inspection {
   /** The output limit that the agent asked for. */
   asked: number | undefined;
-  /** Instructions and tools, which may change from one request of a conversation to the next. */
+  /** Tools, instructions and all other fields, which may change from one request of a conversation to the next. */
   preamble: unknown[];
   /** The conversation, after the settings that decide how much of it the provider counts. */
   turns: unknown[];
