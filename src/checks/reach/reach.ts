@@ -3,12 +3,8 @@ import { parse } from 'jsonc-parser';
 import picomatch from 'picomatch';
 import { WORKSPACE } from '../../sandbox/layout.js';
 import { parseMakefile } from './makefile.js';
-import { afterOptions, optionValues, splitCommands } from './shell.js';
+import { afterOptions, optionValues, splitCommands, unwrap } from './shell.js';
 
-const KEYWORDS = /^(?:[A-Za-z_]\w*=.*|if|then|elif|else|while|until|do|!|\{)$/s;
-const WRAPPERS =
-  /^(?:env|exec|command|time|nice|nohup|timeout|xvfb-run|cross-env|dotenv|npx|pnpx|bunx|uvx|c8|nyc)$/;
-const RUNS_A_TOOL = /^(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|npm|pnpm|yarn) (?:exec|dlx))$/;
 const SHELLS = /^(?:sh|bash|dash|zsh|ksh|\.|source)$/;
 const INTERPRETERS = /^(?:node|tsx|ts-node|deno|python[\d.]*|coverage|ruby|perl|php)$/;
 const PRELOADS = [
@@ -48,7 +44,9 @@ export class Reach {
     for (const { words, observed, depth } of splitCommands(script)) {
       dirs.length = Math.min(dirs.length, depth + 1);
       const dir = dirs.at(-1) ?? cwd;
-      const [program, ...args] = unwrap(words, this.tools);
+      const { wrappers, command } = unwrap(words);
+      const [program, ...args] = command;
+      for (const wrapper of wrappers) this.tools.add(wrapper);
       if (program === 'cd') dirs[depth] = resolve(dir, args[0] ?? '') ?? dir;
       else if (program) await this.command(program, args, dir, observed);
     }
@@ -161,7 +159,7 @@ export class Reach {
     );
     for (const path of paths) {
       if (path === undefined) continue;
-      const config = parse((await this.read(path)) ?? '') ?? {};
+      const config = readJson(await this.read(path));
       const bases = [config.extends]
         .flat()
         .filter((base) => typeof base === 'string' && base.startsWith('.'));
@@ -194,7 +192,7 @@ export class Reach {
     const path = posix.join(dir, 'package.json');
     const text = await this.read(path);
     if (text !== undefined || path === 'package.json')
-      return { path, scripts: { ...parse(text ?? '')?.scripts } };
+      return { path, scripts: { ...readJson(text).scripts } };
     this.files.add(path);
     return this.manifestFor(posix.dirname(dir));
   }
@@ -211,15 +209,13 @@ export class Reach {
   }
 }
 
-/** The command that is left once assignments, and programs that only start another, are taken off. */
-function unwrap(words: string[], tools: Set<string>): string[] {
-  const [first = '', second] = words;
-  if (KEYWORDS.test(first)) return unwrap(words.slice(1), tools);
-  const length = RUNS_A_TOOL.test(`${first} ${second}`) ? 2 : WRAPPERS.test(first) ? 1 : 0;
-  if (length === 0) return words;
-  tools.add(first);
-  const rest = afterOptions(words.slice(length), /^(?:-[uskep]|--(?:package|with|reporter|group|extra))$/);
-  return unwrap(/^\d/.test(rest[0] ?? '') ? rest.slice(1) : rest, tools);
+/** JSON with comments, as far as it can be read. */
+function readJson(text = '') {
+  try {
+    return parse(text) ?? {};
+  } catch {
+    return {};
+  }
 }
 
 /** From the repository's root. Undefined for what lies outside it, or has a variable in it. */

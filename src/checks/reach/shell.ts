@@ -69,3 +69,29 @@ export function afterOptions(args: string[], valued?: RegExp): string[] {
   const first = args.findIndex((arg, at) => !arg.startsWith('-') && !valued?.test(args[at - 1] ?? ''));
   return first < 0 ? [] : args.slice(first);
 }
+
+const KEYWORDS = /^(?:[A-Za-z_]\w*=.*|if|then|elif|else|while|until|do|!|\{)$/s;
+const WRAPPERS =
+  /^(?:env|exec|command|time|nice|nohup|timeout|xvfb-run|cross-env|dotenv|npx|pnpx|bunx|uvx|c8|nyc)$/;
+const RUNS_A_TOOL = /^(?:(?:uv|poetry|pipenv|pdm|hatch) run|(?:bundle|npm|pnpm|yarn) (?:exec|dlx))$/;
+const MAX_WRAPPERS = 64;
+
+/** Takes off assignments, keywords, and programs that only start another. */
+export function unwrap(words: string[]): { wrappers: string[]; command: string[] } {
+  const wrappers: string[] = [];
+  let command = words;
+  for (let round = 0; round < MAX_WRAPPERS; round++) {
+    const [first = '', second] = command;
+    if (KEYWORDS.test(first)) {
+      command = command.slice(1);
+      continue;
+    }
+    const length = RUNS_A_TOOL.test(`${first} ${second}`) ? 2 : WRAPPERS.test(first) ? 1 : 0;
+    if (length === 0) break;
+    wrappers.push(first);
+    command = afterOptions(command.slice(length), /^(?:-[uskep]|--(?:package|with|reporter|group|extra))$/);
+    // The duration that `timeout` takes.
+    if (/^\d/.test(command[0] ?? '')) command = command.slice(1);
+  }
+  return { wrappers, command };
+}

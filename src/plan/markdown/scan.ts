@@ -26,7 +26,9 @@ export interface Box {
 export const LABEL_LEVEL = 7;
 export const BULLET = /^(?:[-*+•◦▪‣·●○–—]|\d{1,9}(?:\.\d{1,9})*[.)])\s*/;
 
-const BOX = /^(?:[[［]( {0,3}[xXх×✓✔✗✘✅☑~/.>!?_-]?\ufe0f? {0,3})[\]］](?![([]\S*[)\]])|([☐☑☒⬜✅])\ufe0f?)/u;
+const BOX = /^(?:[[［]( {0,3}[xXх×✓✔✗✘✅☑~/>_-]?\ufe0f? {0,3})\\?[\]］](?![([]\S*[)\]])|([☐☑☒⬜✅])\ufe0f?)/u;
+/** What may stand between a bullet and its box: emphasis, an emoji, a table's bar, an exporter's backslash. */
+const DECORATION = /^(?:[*_~|\\ \ufe0f]|\p{Extended_Pictographic}){1,8}(?=\[)/u;
 const TICK = /[xXх×✓✔✗✘✅☑☒]/u;
 const OPPOSITES: Record<string, string> = { '☐': '☑', '☑': '☐', '☒': '☐', '⬜': '✅', '✅': '⬜' };
 const SPACES = /[\u00a0\u2000-\u200b\u202f\u3000\ufeff]/g;
@@ -37,7 +39,7 @@ export function scanMarkdown(source: string, path: string): Line[] {
   // Emoji are boxes only beside empty ones. Alone, they decorate a free-form plan.
   const glyphs = /[☐⬜]/.test(source) || /^[-* \t]{0,20}[☑☒]/m.test(source);
   // Every replacement keeps the length, so that offsets hold for the source.
-  for (const match of source.replace(SPACES, ' ').matchAll(/([^\r\n]*)(?:\r*\n|\r|$)/g)) {
+  for (const match of source.replace(SPACES, ' ').matchAll(/([^\r\n]*)(?:\r{0,2}\n|\r|$)/g)) {
     const number = lines.length + 1;
     const { visible, code } = blocks.read(match[1] ?? '', number);
     const lead = (code ? /^\s*/ : /^[\s>]*/).exec(visible)?.[0] ?? '';
@@ -53,7 +55,8 @@ export function scanMarkdown(source: string, path: string): Line[] {
 }
 
 function boxIn(text: string, offset: number, glyphs: boolean): Box | undefined {
-  const lead = (/^#{1,6}\s+/.exec(text) ?? BULLET.exec(text))?.[0].length ?? 0;
+  const bullet = (/^#{1,6}\s+/.exec(text) ?? BULLET.exec(text))?.[0].length ?? 0;
+  const lead = bullet + (DECORATION.exec(text.slice(bullet))?.[0].length ?? 0);
   const [whole, inside, glyph] = BOX.exec(text.slice(lead)) ?? [];
   if (!whole || (glyph && !glyphs)) return undefined;
   const rest = text.slice(lead + whole.length).trim();

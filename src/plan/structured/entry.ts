@@ -1,5 +1,6 @@
 import { UsageError } from '../../errors.js';
 import { truncate } from '../../format.js';
+import { slug } from '../draft.js';
 
 const YES = /^(?:true|yes|y|x|1|done)$/i;
 const NO = /^(?:false|no|n|0|)$/i;
@@ -52,5 +53,5 @@ export class Entry {
 }
 
 export function plainKey(key: string): string {
-  return key.toLowerCase().replace(/[\s_-]/g, '');
+  return slug(key).replaceAll('-', '');
 }

@@ -10,16 +10,14 @@ import { UsageError } from '../../errors.js';
 import { type Document, errorAt, indentAt, lineEndOf, repeatedKey } from './document.js';
 
 export function looksLikeJson(text: string, path: string): boolean {
-  const start = text.trimStart();
-  if (/^(?:\{\s*"|\[\s*\{)/.test(start)) return true;
-  return /\.(?:json[cl5]?|ndjson)$/i.test(path) && start !== '';
+  return /\.(?:json[cl5]?|ndjson)$/i.test(path) || /^\s*(?:\{\s*"|\[\s*\{)/.test(text);
 }
 
 /** JSON, with comments and trailing commas if it has them, or one object a line. */
 export function parseJson(text: string, path: string): Document {
   // Every replacement keeps the length, so that offsets hold for the source.
   const plain = text.replace(/^[ \t\u00a0]+/gm, (indent) => ' '.repeat(indent.length));
-  const [first = '', second = ''] = plain.trimStart().split(/[\r\n]\s*/, 2);
+  const [first = '', second = ''] = plain.match(/(?<=^ {0,99})[^\s/][^\r\n]*/gm) ?? [];
   const lines = /^\{.*\}\s*$/.test(first) && (second.startsWith('{') || /\.(?:jsonl|ndjson)$/i.test(path));
   const pieces = lines
     ? [...plain.matchAll(/\S[^\r\n]*/g)].map((match) => ({ source: match[0], offset: match.index }))

@@ -31,7 +31,7 @@ export function stateReader(entries: Entry[], usualKey: string): (entry: Entry) 
       const done = entry.flag(key) ?? false;
       return { done, setAside, opposite: [key, typeof entry.get(key) === 'number' ? Number(!done) : !done] };
     }
-    if (status && ![...DONE, ...SET_ASIDE, ...OPEN, ...BEGUN].includes(status)) {
+    if (entry.text('status') && ![...DONE, ...SET_ASIDE, ...OPEN, ...BEGUN].includes(status)) {
       throw entry.wrong(['status'], 'a state such as pending, in-progress, done or deferred');
     }
     const done = DONE.includes(status);

@@ -44,7 +44,10 @@ export function readTaskList(document: Document, path: string): Draft {
 
   const tasks = entries.map((entry, index): DraftTask => {
     const place = `task ${index + 1}`;
-    const title = (entry.text(...TITLES) ?? entry.text('description'))?.replace(/\s+/g, ' ');
+    const title = (entry.text(...TITLES) ?? entry.text('description') ?? entry.text('id'))?.replace(
+      /\s+/g,
+      ' ',
+    );
     if (!title)
       throw new UsageError(`${path}, ${place} has no title.`, 'Give it a "title" or a "description".');
     const state = stateOf(entry);

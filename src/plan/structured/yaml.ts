@@ -3,7 +3,7 @@ import { messageOf, UsageError } from '../../errors.js';
 import { type Document, errorAt, indentAt, lineEndOf, repeatedKey } from './document.js';
 
 export function looksLikeYaml(text: string, path: string): boolean {
-  if (/\.ya?ml$/i.test(path)) return text.trim() !== '';
+  if (/\.ya?ml$/i.test(path)) return true;
   const start = text.split(/[\r\n]/).filter((line) => line.trim() && !/^\s*(?:#|---)/.test(line));
   const list = start.findIndex((line) => /^(?:tasks|userStories):\s*$/.test(line));
   const onlyKeysAbove = start.slice(0, list).every((line) => /^(?:\s|\w+:)/.test(line));
@@ -12,9 +12,7 @@ export function looksLikeYaml(text: string, path: string): boolean {
 
 export function parseYaml(text: string, path: string): Document {
   // Every replacement keeps the length, so that offsets hold for the source.
-  const plain = text
-    .replace(/\r(?!\n)/g, '\n')
-    .replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
+  const plain = text.replace(/\r(?!\n)/g, '\n').replaceAll('\u00a0', ' ');
   // The library's own search for repeated keys takes quadratic time.
   const document = parseDocument(plain, {
     merge: true,
@@ -25,7 +23,7 @@ export function parseYaml(text: string, path: string): Document {
   const [error] = document.errors;
   if (error) {
     const cure =
-      'Indent with spaces, start a title or remark with #, and put quotes around text that holds ": ".';
+      'Write plain YAML with no ``` lines: indent with spaces, start a title or remark with #, and put quotes around text that holds ": ".';
     throw errorAt(text, error.pos[0], path, `this is not valid YAML (${error.message})`, cure);
   }
   visit(document, {
