@@ -28,7 +28,7 @@ export const BULLET = /^(?:[-*+•◦▪‣·●○–—]|\d{1,9}(?:\.\d{1,9})*
 
 const BOX = /^(?:[[［]( {0,3}[xXх×✓✔✗✘✅☑~/>_-]?\ufe0f? {0,3})\\?[\]］](?![([]\S*[)\]])|([☐☑☒⬜✅])\ufe0f?)/u;
 /** What may stand between a bullet and its box: emphasis, an emoji, a table's bar, an exporter's backslash. */
-const DECORATION = /^(?:[*_~|\\ \ufe0f]|\p{Extended_Pictographic}){1,8}(?=\[)/u;
+const DECORATION = /^(?:[*_~|\\ ]|\ufe0f|\p{Extended_Pictographic}){1,8}(?=\[)/u;
 const TICK = /[xXх×✓✔✗✘✅☑☒]/u;
 const OPPOSITES: Record<string, string> = { '☐': '☑', '☑': '☐', '☒': '☐', '⬜': '✅', '✅': '⬜' };
 const SPACES = /[\u00a0\u2000-\u200b\u202f\u3000\ufeff]/g;
