@@ -1,4 +1,6 @@
+import type { HostEnv } from '../paths.js';
 import type { Shell } from '../sandbox/types.js';
+import type { Git } from './git.js';
 
 /** The user's repository. A run only reads it. */
 export interface Repository {
@@ -10,11 +12,17 @@ export interface Repository {
   branch?: string;
   /** Names this repository's store under the state folder. Linked worktrees share it. */
   storeKey: string;
+  /** The git folder that linked worktrees share. */
+  commonDir: string;
+  /** The few variables by which git finds the user's settings. */
+  env: HostEnv;
 }
 
 /** roundpen's own bare repository of snapshots. Processes may share it. */
 export interface Store {
   readonly dir: string;
+  /** Git in the store, with none of the machine's settings. */
+  readonly git: Git;
   /** Copies a commit in from the user's repository; with `dirty`, one made of the working tree on top. */
   adopt(repository: Repository, options: { ref?: string; dirty?: boolean }): Promise<Base>;
   read(commit: string, path: string): Promise<Buffer | undefined>;
@@ -36,6 +44,8 @@ export interface Store {
   keep(run: string, name: string, commit: string): Promise<void>;
   /** Drops a run's refs. */
   forget(run: string): Promise<void>;
+  /** Frees the space of snapshots that no run has kept for a week. */
+  collect(): Promise<void>;
   /** Whether `ancestor` is `commit` or in its history. False where that cannot be known. */
   descendsFrom(commit: string, ancestor: string, repository?: Repository): Promise<boolean>;
   /** Replays `from..theirs` onto `ours`. */
@@ -46,6 +56,11 @@ export interface Store {
   }): Promise<{ tree: string } | { conflicts: string[] }>;
   /** Makes a sandbox's workspace a git checkout of `to`, sending only what `from` lacks. */
   checkOut(shell: Shell, options: { from?: View; to: View }): Promise<void>;
+  /**
+   * After `setup`: restores tracked files, and removes all others but `node_modules`, `.venv` and the
+   * `keep` folders, at any depth. Later captures leave those folders out.
+   */
+  tidy(shell: Shell, keep: string[]): Promise<void>;
   /** Imports what is in the workspace now, committed or not. Files hidden from `view` are carried over. */
   capture(shell: Shell, view: View): Promise<Capture>;
 }

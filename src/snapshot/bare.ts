@@ -1,0 +1,66 @@
+import { existsSync } from 'node:fs';
+import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
+import { dirname, join } from 'node:path';
+import { Git } from './git.js';
+
+/** A bare repository of roundpen's own. */
+export interface Bare {
+  readonly dir: string;
+  readonly git: Git;
+}
+
+/** Git in a store: with no settings but these, and so with no hook, driver, filter or template. */
+function bareGit(dir: string, path: string | undefined): Git {
+  return new Git({
+    cwd: dir,
+    env: {
+      PATH: path,
+      GIT_DIR: dir,
+      GIT_CONFIG_GLOBAL: '/dev/null',
+      GIT_CONFIG_NOSYSTEM: '1',
+      GIT_ATTR_NOSYSTEM: '1',
+      GIT_LITERAL_PATHSPECS: '1',
+    },
+    config: {
+      'core.hooksPath': '/dev/null',
+      'core.protectHFS': 'true',
+      'core.protectNTFS': 'true',
+      'core.ignoreCase': 'false',
+      'core.precomposeUnicode': 'false',
+      'core.commitGraph': 'false',
+      'core.compression': '1',
+      'core.filesRefLockTimeout': '10000',
+      'core.packedRefsTimeout': '10000',
+      'pack.useBitmaps': 'false',
+      'gc.auto': '0',
+    },
+  });
+}
+
+/** Opens the repository, and makes it if need be. Of processes that race to make it, one wins whole. */
+export async function openBare(dir: string, path: string | undefined): Promise<Bare> {
+  if (!existsSync(dir)) {
+    await mkdir(dirname(dir), { recursive: true, mode: 0o700 });
+    const draft = await mkdtemp(`${dir}.new-`);
+    try {
+      await bareGit(draft, path).run(['init', '--quiet', '--bare', '--template=']);
+      await rename(draft, dir);
+    } catch (error) {
+      await rm(draft, { recursive: true, force: true });
+      if (!existsSync(dir)) throw error;
+    }
+  }
+  return { dir, git: bareGit(dir, path) };
+}
+
+export const SCRATCH_PREFIX = 'scratch-';
+
+/** Lends `work` an empty folder in the store. */
+export async function withScratch<T>({ dir }: Bare, work: (folder: string) => Promise<T>): Promise<T> {
+  const folder = await mkdtemp(join(dir, SCRATCH_PREFIX));
+  try {
+    return await work(folder);
+  } finally {
+    await rm(folder, { recursive: true, force: true });
+  }
+}

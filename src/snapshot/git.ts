@@ -1,0 +1,144 @@
+import { spawn } from 'node:child_process';
+import { Readable } from 'node:stream';
+import { codeOf, EnvironmentError } from '../errors.js';
+import type { HostEnv } from '../paths.js';
+import { decodeFields } from './names.js';
+
+export interface GitOptions {
+  input?: string | Uint8Array | AsyncIterable<Uint8Array>;
+  /** Exit codes other than 0 that are answers, not failures. */
+  allow?: number[];
+  /** More output than this ends the command with `exceeded: 'output'`. */
+  maxBytes?: number;
+}
+
+interface GitSettings {
+  cwd: string;
+  env: HostEnv;
+  config: Record<string, string>;
+  timeoutMs?: number;
+}
+
+export class GitError extends EnvironmentError {
+  constructor(
+    command: string | undefined,
+    readonly stderr: string,
+    readonly exceeded?: 'output' | 'time',
+  ) {
+    super(
+      `git ${command} failed: ${exceeded ? `it passed its ${exceeded} limit` : stderr}`,
+      /No space left|quota exceeded/i.test(stderr) ? 'Free some disk space, and try again.' : undefined,
+    );
+  }
+}
+
+const MOST_STDERR = 8192;
+
+/**
+ * Runs git in one place, with exactly the given environment. It uses `spawn` and not execa, which takes
+ * longer to load than a whole import takes to run.
+ */
+export class Git {
+  constructor(private readonly settings: GitSettings) {}
+
+  with({ env, config, ...rest }: Partial<GitSettings>): Git {
+    const { settings } = this;
+    return new Git({
+      ...settings,
+      ...rest,
+      env: { ...settings.env, ...env },
+      config: { ...settings.config, ...config },
+    });
+  }
+
+  /** The output as it comes. A failure is thrown at its end, and leaving early ends the command. */
+  async *stream(args: string[], options: GitOptions = {}): AsyncGenerator<Buffer, number> {
+    const { input, allow = [], maxBytes = Number.POSITIVE_INFINITY } = options;
+    const { cwd, timeoutMs } = this.settings;
+    const child = spawn('git', args, { cwd, env: this.environment(), timeout: timeoutMs });
+    let stderr = '';
+    let failure: unknown;
+    child.stderr.setEncoding('utf8').on('data', (text) => {
+      stderr = (stderr + text).slice(-MOST_STDERR);
+    });
+    child.on('error', (error) => {
+      failure = codeOf(error) === 'ENOENT' ? missingGit() : error;
+    });
+    const closed = new Promise<number | null>((resolve) => child.on('close', resolve));
+
+    const source = Readable.from(input instanceof Uint8Array ? [input] : (input ?? []));
+    source.on('error', (error) => {
+      failure = error;
+      child.kill();
+    });
+    // Git may exit without reading all of its input; its exit code says why.
+    source.pipe(child.stdin).on('error', () => {});
+
+    try {
+      let bytes = 0;
+      for await (const chunk of child.stdout as AsyncIterable<Buffer>) {
+        bytes += chunk.length;
+        if (bytes > maxBytes) throw new GitError(args[0], stderr, 'output');
+        yield chunk;
+      }
+      const code = await closed;
+      if (failure) throw failure;
+      if (code === 0 || (code !== null && allow.includes(code))) return code;
+      const reason = stderr.trim() || `it ended with ${child.signalCode ?? code}`;
+      throw new GitError(args[0], reason, child.killed ? 'time' : undefined);
+    } finally {
+      source.destroy();
+      child.kill();
+    }
+  }
+
+  async run(args: string[], options?: GitOptions): Promise<{ stdout: Buffer; code: number }> {
+    const output = this.stream(args, options);
+    const chunks: Buffer[] = [];
+    for (;;) {
+      const next = await output.next();
+      if (next.done) return { stdout: Buffer.concat(chunks), code: next.value };
+      chunks.push(next.value);
+    }
+  }
+
+  /** The output without its last line ending. */
+  async text(args: string[], options?: GitOptions): Promise<string> {
+    return (await this.run(args, options)).stdout.toString().replace(/\n$/, '');
+  }
+
+  async lines(args: string[], options?: GitOptions): Promise<string[]> {
+    return (await this.text(args, options)).split('\n').filter(Boolean);
+  }
+
+  /** The fields of `-z` output. */
+  async fields(args: string[], options?: GitOptions): Promise<string[]> {
+    return decodeFields((await this.run(args, options)).stdout);
+  }
+
+  /** The full id of what `name` stands for, if anything. */
+  async resolve(name: string): Promise<string | undefined> {
+    const args = ['rev-parse', '--quiet', '--verify', '--end-of-options', name];
+    return (await this.text(args, { allow: [1] })) || undefined;
+  }
+
+  /** Settings travel as variables, after any of the caller's, since `-c` cannot carry every key. */
+  private environment(): HostEnv {
+    const env: HostEnv = { ...this.settings.env, LC_ALL: 'C', GIT_NO_REPLACE_OBJECTS: '1' };
+    let count = Number(env.GIT_CONFIG_COUNT ?? 0);
+    for (const [key, value] of Object.entries(this.settings.config)) {
+      env[`GIT_CONFIG_KEY_${count}`] = key;
+      env[`GIT_CONFIG_VALUE_${count++}`] = value;
+    }
+    return { ...env, GIT_CONFIG_COUNT: String(count) };
+  }
+}
+
+function missingGit(): EnvironmentError {
+  return new EnvironmentError('git was not found on PATH.', 'Install git 2.39 or later.');
+}
+
+/** Lets a command read the objects in `dir` beside its own. The quotes allow a colon in the path. */
+export function borrowing(dir: string): HostEnv {
+  return { GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(dir) };
+}

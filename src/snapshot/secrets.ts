@@ -1,0 +1,90 @@
+import { basename, extname } from 'node:path';
+import { MODE, streamBlobs } from './objects.js';
+import type { FileChange, Store, Veto } from './types.js';
+
+interface Secret {
+  /** What sort it is, such as `github`. */
+  sort: string;
+  text: string;
+  line: number;
+}
+
+type Scanner = (path: string, content: Buffer) => Promise<Secret[]>;
+
+const MOST_VETOES = 20;
+/** As git tells binary files from text. */
+const BINARY_SNIFF_BYTES = 8000;
+
+let scanner: Promise<Scanner> | undefined;
+
+/** Loads the scanner in the background, so that the first import need not wait for it. */
+export function preloadSecretScanner(): void {
+  scanner ??= loadScanner();
+  // Whoever needs the scanner gets the failure.
+  scanner.catch(() => {});
+}
+
+/** Secrets that a change adds. One that was in the changed files before, or only moved, is not its doing. */
+export async function findSecrets(store: Store, changes: FileChange[]): Promise<Veto[]> {
+  const added = await scanSide(store, changes, 'after');
+  if (added.length === 0) return [];
+  const known = new Set((await scanSide(store, changes, 'before')).map(({ text }) => text));
+  return added
+    .filter(({ text }) => !known.has(text))
+    .slice(0, MOST_VETOES)
+    .map(({ path, line, sort }) => ({
+      kind: 'secret',
+      path,
+      line,
+      message: `${path}:${line} holds what looks like a secret (${sort})`,
+    }));
+}
+
+async function scanSide(store: Store, changes: FileChange[], side: 'before' | 'after') {
+  const files = changes.flatMap(({ path, [side]: entry }) =>
+    entry && entry.mode !== MODE.submodule ? { path, id: entry.id } : [],
+  );
+  const found: (Secret & { path: string })[] = [];
+  if (files.length === 0) return found;
+  scanner ??= loadScanner();
+  const scan = await scanner;
+  let index = 0;
+  const ids = files.map(({ id }) => id);
+  for await (const { content } of streamBlobs(store.git, ids)) {
+    const path = files[index++]?.path ?? '';
+    for (const secret of await scan(path, content)) found.push({ ...secret, path });
+  }
+  return found;
+}
+
+async function loadScanner(): Promise<Scanner> {
+  const [{ lintSource }, { rules }, { secretLintProfiler }] = await Promise.all([
+    import('@secretlint/core'),
+    import('@secretlint/secretlint-rule-preset-recommend'),
+    import('@secretlint/profiler'),
+  ]);
+  // The profiler has no switch. It keeps every mark for ever, and searches them all for each new one.
+  secretLintProfiler.mark = () => {};
+  // The preset's one filter obeys `secretlint-disable` comments, which the agent could write.
+  const scanners = rules.filter(({ meta }) => meta.type === 'scanner');
+  const config = { rules: scanners.map((rule) => ({ id: rule.meta.id, rule })) };
+
+  return async (path, bytes) => {
+    const content = textOf(bytes);
+    // Given a .p12 file, one rule would open that path on the host.
+    const ext = extname(path) === '.p12' ? '' : extname(path);
+    const source = { content, filePath: basename(path), ext, contentType: 'text' } as const;
+    const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
+    return messages.map(({ ruleId, range, loc }) => ({
+      sort: ruleId.replace('@secretlint/secretlint-rule-', ''),
+      text: content.slice(...range),
+      line: loc.start.line,
+    }));
+  };
+}
+
+/** Binary files are read for their text too. Without its zero bytes, UTF-16 reads as ASCII. */
+function textOf(bytes: Buffer): string {
+  if (!bytes.subarray(0, BINARY_SNIFF_BYTES).includes(0)) return bytes.toString();
+  return bytes.toString('latin1').replaceAll('\0', '');
+}

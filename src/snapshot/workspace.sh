@@ -1,0 +1,157 @@
+# What roundpen does to a sandbox's workspace. It runs in the sandbox, so the host believes none of it.
+#
+# The objects and the index that count are in a git folder outside the workspace. The agent's `.git` only
+# borrows from it, so nothing that the agent does there changes what is captured.
+set -eu
+
+export GIT_DIR="$SNAPSHOT_DIR" GIT_WORK_TREE="$PWD"
+export HOME="$GIT_DIR" XDG_CONFIG_HOME="$GIT_DIR" GIT_CONFIG_NOSYSTEM=1 GIT_LITERAL_PATHSPECS=1 LC_ALL=C
+export STAMP="$GIT_DIR/stamp"
+
+# Asks the host to send everything afresh.
+start_over() { exit 75; }
+
+# Makes the folder $1 a repository whose only branch is at the commit $2.
+point() {
+  echo 'ref: refs/heads/main' >"$1/HEAD"
+  echo "$2" >"$1/refs/heads/main"
+  echo '* -filter' >"$1/info/attributes"
+  # Inode numbers and change times differ in each container; comparing them would mean reading every file.
+  printf '%s\n' '[core]' 'repositoryformatversion = 0' 'checkStat = minimal' 'trustctime = false' \
+    'protectNTFS = false' 'safecrlf = false' 'compression = 1' 'fsync = none' '[gc]' 'auto = 0' \
+    '[user]' "name = $SNAPSHOT_NAME" "email = $SNAPSHOT_EMAIL" >"$1/config"
+}
+
+# Stores the pack on stdin, whose history runs from the commit $1 back to $2.
+receive() {
+  mkdir -p "$GIT_DIR/objects" "$GIT_DIR/refs/heads" "$GIT_DIR/info"
+  point "$GIT_DIR" "$1"
+  echo "$2" >>"$GIT_DIR/shallow"
+  : >>"$GIT_DIR/info/exclude"
+  git index-pack --stdin >/dev/null
+}
+
+# Gives the agent a new repository at the commit $1, and notes the time from which changes count.
+hand_over() {
+  rm -rf .git
+  mkdir -p .git/objects/info .git/refs/heads .git/info .git/hooks
+  echo "$1" >"$STAMP"
+  point .git "$1"
+  echo "$GIT_DIR/objects" >.git/objects/info/alternates
+  cp "$GIT_DIR/index" "$GIT_DIR/shallow" .git/
+  { echo "$SNAPSHOT_JUNK" && cat "$GIT_DIR/info/exclude"; } >.git/info/exclude
+}
+
+# check_out COMMIT OLDEST [TREE]: with TREE, which the workspace must hold, only the difference is written.
+check_out() {
+  if [ -n "${3-}" ]; then
+    [ "$(git rev-parse -q --verify 'HEAD^{tree}' 2>/dev/null)" = "$3" ] || start_over
+    receive "$1" "$2"
+    # Git reads every file that is as young as its index.
+    touch "$GIT_DIR/index"
+    git read-tree --reset -u "$3" "$1"
+  else
+    rm -rf "$GIT_DIR/objects" "$GIT_DIR/shallow"
+    receive "$1" "$2"
+    doubt_changed
+    git read-tree --reset -u "$1"
+  fi
+  hand_over "$1"
+}
+
+# recover COMMIT OLDEST: rebuilds the git folder, and leaves the workspace alone.
+recover() {
+  kept=$(cat "$GIT_DIR/info/exclude" 2>/dev/null || cat .git/info/exclude 2>/dev/null || true)
+  rm -rf "$GIT_DIR"
+  receive "$1" "$2"
+  echo "$kept" >"$GIT_DIR/info/exclude"
+  git read-tree "$1"
+}
+
+# Size and modification time miss some edits, such as `cp -p` or two files swapped. No edit can keep a
+# file's change time, except by moving its folder, which changes that folder and the one above. This lists
+# all such paths, given on stdin.
+changed_since_stamp() {
+  sed -z 's,^,./,' | xargs -0 -r sh -c '
+    find "$@" -maxdepth 0 -cnewer "$STAMP" \( ! -type d -o -exec test {}/.. -nt "$STAMP" \; \) -print0 2>/dev/null
+    true' -
+}
+
+# Wipes what the index remembers of files that may have changed, so that git reads them.
+doubt_changed() {
+  if [ -f "$STAMP" ] && find "$STAMP" -cnewer "$STAMP" 2>/dev/null && sed -z '' "$STAMP" >/dev/null 2>&1 &&
+    git ls-tree -r -t -z --name-only HEAD >"$GIT_DIR/tracked"; then
+    changed_since_stamp <"$GIT_DIR/tracked" | xargs -0 -r git ls-files --stage -z --
+  else
+    git ls-files --stage -z
+  fi >"$GIT_DIR/doubted"
+  git update-index -z --index-info <"$GIT_DIR/doubted"
+}
+
+# Runs a git command with an --exclude for each line of $1. These outrank any .gitignore.
+excluding() {
+  patterns=$1
+  shift
+  while IFS= read -r pattern; do
+    [ -z "$pattern" ] || set -- "$@" "--exclude=$pattern"
+  done <<END
+$patterns
+END
+  git "$@"
+}
+
+# tidy PATTERNS: back to the checked-out commit, but for the folders that match.
+tidy() {
+  echo "$1" >"$GIT_DIR/info/exclude"
+  doubt_changed
+  git read-tree --reset -u HEAD
+  excluding "$1" clean -ffdxq
+  hand_over "$(git rev-parse HEAD)"
+}
+
+add_untracked() {
+  unwanted=$(echo "$SNAPSHOT_JUNK" && cat "$GIT_DIR/info/exclude")
+  excluding "$unwanted" ls-files -z --others --exclude-standard >"$GIT_DIR/untracked"
+  [ -s "$GIT_DIR/untracked" ] || return 0
+  # Git lists a repository within the workspace as one folder, unless the index has an entry in it.
+  if grep -qz '/$' "$GIT_DIR/untracked"; then
+    grep -z '/$' "$GIT_DIR/untracked" | xargs -0 printf "100644 $(git hash-object -w /dev/null)\t%s.roundpen-entry\0" |
+      git update-index -z --index-info
+    [ "$1" -gt 0 ] || { echo 'Repositories are nested too deeply.' >&2 && exit 1; }
+    add_untracked $(($1 - 1))
+    git add --update
+  else
+    git update-index --add --replace -z --stdin <"$GIT_DIR/untracked"
+  fi
+}
+
+# Git normalises line endings when it reads a file, even one that is just as it was checked out.
+undo_normalising() {
+  git diff-index --cached -z --name-only --diff-filter=M HEAD |
+    xargs -0 -r grep -lsZ "$(printf '\r')" -- |
+    xargs -0 -r sh -c '
+      for file; do
+        if [ ! -L "$file" ] && git cat-file --filters "HEAD:$file" | cmp -s - "./$file"; then
+          if [ -x "$file" ]; then mode=100755; else mode=100644; fi
+          git update-index --cacheinfo "$mode,$(git rev-parse "HEAD:$file"),$file"
+        fi
+      done' -
+}
+
+# capture TREE: a pack of what is new since TREE on stdout, and the new tree's id as stderr's last line.
+capture() {
+  [ "$(git rev-parse -q --verify 'HEAD^{tree}' 2>/dev/null)" = "$1" ] || start_over
+  # A copy of the index, so that a capture leaves nothing behind for the next.
+  export GIT_INDEX_FILE="$GIT_DIR/captured"
+  rm -f "$GIT_INDEX_FILE.lock"
+  cp "$GIT_DIR/index" "$GIT_INDEX_FILE" || start_over
+  doubt_changed
+  git add --update
+  add_untracked 8
+  undo_normalising
+  tree=$(git write-tree)
+  [ "$tree" = "$1" ] || printf '%s\n' "$tree" "^$1" | git pack-objects --revs --stdout --quiet --window=0
+  echo "$tree" >&2
+}
+
+"$@"

@@ -1,0 +1,101 @@
+import { readFileSync } from 'node:fs';
+import { Readable } from 'node:stream';
+import { EnvironmentError } from '../errors.js';
+import { HOME } from '../sandbox/layout.js';
+import type { Exit, Shell } from '../sandbox/types.js';
+import type { Git } from './git.js';
+import { IDENTITY, streamPack } from './objects.js';
+import { DEPENDENCY_FOLDERS } from './uncommitted.js';
+import type { Rendering } from './views.js';
+
+/** The host's side of `workspace.sh`. */
+
+const SCRIPT = readFileSync(new URL('./workspace.sh', import.meta.url), 'utf8');
+/** The script's exit code when the sandbox does not hold what the host expected. */
+const START_OVER = 75;
+const TIMEOUT_MS = 30 * 60_000;
+const MOST_STDERR = 2000;
+
+const ENV = {
+  SNAPSHOT_DIR: `${HOME}/.roundpen-snapshot`,
+  SNAPSHOT_NAME: IDENTITY.name,
+  SNAPSHOT_EMAIL: IDENTITY.email,
+  SNAPSHOT_JUNK: [...DEPENDENCY_FOLDERS, '__pycache__'].join('\n'),
+};
+
+export interface Outcome extends Exit {
+  stderr: string;
+}
+
+interface ScriptOptions {
+  input?: AsyncIterable<Uint8Array>;
+  onOutput?: (chunk: Buffer) => Promise<void>;
+  signal?: AbortSignal;
+}
+
+export async function runScript(shell: Shell, args: string[], options: ScriptOptions = {}): Promise<Outcome> {
+  const { input = [], onOutput, signal } = options;
+  const child = shell.spawn({
+    argv: ['sh', '-c', SCRIPT, 'sh', ...args],
+    env: ENV,
+    timeoutMs: TIMEOUT_MS,
+    signal,
+  });
+  let failure: unknown;
+  const source = Readable.from(input).on('error', (error) => {
+    failure = error;
+    child.stdin.end();
+  });
+  // The script may exit without reading its input.
+  source.pipe(child.stdin).on('error', () => {});
+
+  let stderr: Buffer = Buffer.alloc(0);
+  const readErrors = async () => {
+    for await (const chunk of child.stderr) stderr = Buffer.concat([stderr, chunk]).subarray(-MOST_STDERR);
+  };
+  const readOutput = async () => {
+    for await (const chunk of child.stdout) await onOutput?.(chunk);
+  };
+  const [exit] = await Promise.all([child.exit, readErrors(), readOutput()]).finally(() => source.destroy());
+  if (failure) throw failure;
+  return { ...exit, stderr: stderr.toString().trim() };
+}
+
+/** Sends a rendering to one of the script's commands, without the objects of the tree `held`. */
+export function send(
+  git: Git,
+  shell: Shell,
+  command: 'check_out' | 'recover',
+  { commit, history }: Rendering,
+  held?: string,
+): Promise<Outcome> {
+  const oldest = history.at(-1) ?? commit;
+  const have = held ? [held] : [];
+  const input = streamPack(git, { want: [commit], have, shallow: oldest });
+  return runScript(shell, [command, commit, oldest, ...have], { input });
+}
+
+export async function checkOut(git: Git, shell: Shell, to: Rendering, from?: Rendering): Promise<void> {
+  let outcome = await send(git, shell, 'check_out', to, from?.tree);
+  if (outcome.code === START_OVER) outcome = await send(git, shell, 'check_out', to);
+  requireSuccess(outcome, 'check the snapshot out');
+}
+
+export async function tidy(shell: Shell, keep: string[]): Promise<void> {
+  const patterns = [...DEPENDENCY_FOLDERS, ...keep].map((path) => `**/${path.replace(/^\.?\/|\/+$/g, '')}`);
+  requireSuccess(await runScript(shell, ['tidy', patterns.join('\n')]), 'tidy the workspace after setup');
+}
+
+function requireSuccess({ code, stoppedBy, stderr }: Outcome, action: string): void {
+  if (code === 0) return;
+  if (stoppedBy && stoppedBy !== 'timeout') {
+    throw new EnvironmentError(
+      `The sandbox passed its ${stoppedBy} limit, and could not ${action}.`,
+      `Raise limits.${stoppedBy}.`,
+    );
+  }
+  throw new EnvironmentError(
+    `The sandbox could not ${action}: ${stoppedBy ?? stderr}`,
+    code === 127 ? 'The image needs git: add it with `packages: [git]`.' : undefined,
+  );
+}
