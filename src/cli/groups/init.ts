@@ -1,0 +1,48 @@
+import { Argument, type Command, Option } from 'commander';
+
+export function addInitCommands(program: Command): void {
+  program
+    .command('init')
+    .description('write a loop file and a prompt for this project')
+    .addOption(
+      new Option('--stack <kind>', 'the kind of project, where it could be several').choices([
+        'node',
+        'python',
+        'go',
+        'rust',
+        'maven',
+        'gradle',
+      ]),
+    )
+    .addOption(
+      new Option('--agent <name>', 'the agent (default: the one whose key is set)').choices([
+        'claude',
+        'codex',
+      ]),
+    )
+    .option('--task <text>', 'what a new prompt asks for (default: the plan, or passing checks)')
+    .option('--plan <file>', 'the task list (default: one that is found)')
+    .option('--no-plan', 'use no task list')
+    .option('--check <command>', 'a command that must pass; may be repeated', (one, all: string[] = []) => [
+      ...all,
+      one,
+    ])
+    .option('--image <name>', 'the image that sandboxes start from')
+    .option('--usd <dollars>', 'the most that a run may spend (default: 10)')
+    .option('-y, --yes', 'ask nothing, and take the defaults')
+    .action(async (options) => (await import('../init.js')).init(options));
+
+  program
+    .command('completion')
+    .description('print a completion script for your shell')
+    .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
+    .addHelpText(
+      'after',
+      `
+Add the line for your shell to its start-up file:
+  source <(roundpen completion bash)
+  source <(roundpen completion zsh)
+  roundpen completion fish | source`,
+    )
+    .action(async (shell) => (await import('../completion.js')).completion(program, shell));
+}

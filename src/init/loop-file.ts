@@ -1,0 +1,59 @@
+import { stringify } from 'yaml';
+import { limitsSchema } from '../config/loop-schema.js';
+import { formatDuration } from '../format.js';
+import type { Recipe } from './stacks/recipe.js';
+
+export interface Draft extends Recipe {
+  agent: string;
+  prompt: string;
+  plan?: string;
+  goal?: string;
+  promise?: string;
+  usd: number;
+  /** The editors' schema, where the project has a copy. */
+  schema?: string;
+}
+
+/** The text of a new loop file: what the project needs, each part under a line that says what it is for. */
+export function loopFile(draft: Draft): string {
+  const { iterations, time } = limitsSchema.parse({});
+  const limits = { iterations, usd: draft.usd, time: formatDuration(time) };
+  const parts = [
+    draft.schema && `# yaml-language-server: $schema=${draft.schema}\n`,
+    part('The agent (claude or codex), and what it is told in every iteration.', {
+      agent: draft.agent,
+      prompt: draft.prompt,
+    }),
+    part('The task list. Each iteration gets one task.', { plan: draft.plan }),
+    part('The run is done only when a second agent, the judge, rules that this is so.', { goal: draft.goal }),
+    part('The prompt has the agent print this when it believes that all is done.', {
+      promise: draft.promise,
+    }),
+    part('The sandbox starts from this image. `packages:` adds system packages.', {
+      image: draft.image,
+      env: draft.env,
+    }) || '# The default image has Node, npm and git. To use another:\n# image: node:22\n',
+    part('Installs dependencies, not as root. Cached until a manifest or lockfile changes.', {
+      setup: draft.setup,
+    }),
+    part('Runs before the checks.', { build: draft.build }),
+    part('These decide what is kept. They run in a fresh sandbox after each iteration.', {
+      checks: draft.checks,
+    }),
+    part('An iteration that edits or deletes one of these files is rejected. New ones are welcome.', {
+      protect: draft.protect,
+    }) || '# An iteration that edits or deletes one of these files is rejected:\n# protect: [test/]\n',
+    part('What a sandbox may reach besides the model. Everything else is denied.', {
+      policy: draft.policy,
+    }) || '# The sandbox reaches only the model. To let it read a package registry:\n# policy: [npm]\n',
+    part('The run stops at the first of these.', { limits }),
+  ];
+  return parts.filter(Boolean).join('\n');
+}
+
+function part(comment: string, settings: Record<string, unknown>): string {
+  const given = Object.entries(settings).filter(([, value]) =>
+    Array.isArray(value) ? value.length > 0 : value,
+  );
+  return given.length > 0 ? `# ${comment}\n${stringify(Object.fromEntries(given), { lineWidth: 0 })}` : '';
+}

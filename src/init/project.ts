@@ -1,0 +1,44 @@
+import { posix } from 'node:path';
+import { execa } from 'execa';
+import { readRepoFile } from '../config/repo-file.js';
+import { decodeText } from '../config/text.js';
+import { codeOf, EnvironmentError, UsageError } from '../errors.js';
+import type { HostEnv } from '../paths.js';
+
+/** What `init` may know of a folder: the files that git does not ignore, by their paths from it. */
+export interface Project {
+  files: string[];
+  has(path: string): boolean;
+  /** A file's text, or nothing where it is missing or cannot be read as text. */
+  read(path: string): string;
+}
+
+export async function openProject(dir: string, env: HostEnv): Promise<Project> {
+  const listed = await execa('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
+    cwd: dir,
+    env,
+    extendEnv: false,
+    reject: false,
+  });
+  if (codeOf(listed) === 'ENOENT') throw new EnvironmentError('git is not installed.', 'Install git.');
+  if (listed.failed) {
+    throw new UsageError(
+      `git cannot list the files in ${dir}: ${listed.stderr.split('\n')[0]?.replace(/^fatal: /, '')}`,
+      'Run this inside a git repository, or make one with `git init`.',
+    );
+  }
+  const files = new Set(listed.stdout.split('\0').filter(Boolean));
+  return {
+    files: [...files],
+    has: (path) => files.has(posix.normalize(path)),
+    read(path) {
+      try {
+        const bytes = readRepoFile(dir, path);
+        return bytes ? decodeText(bytes, path).text : '';
+      } catch (error) {
+        if (error instanceof UsageError) return '';
+        throw error;
+      }
+    },
+  };
+}

@@ -1,0 +1,33 @@
+export const DEFAULT_TASK = 'Make the failing checks pass.';
+
+/** A prompt for one small step: each iteration starts with no memory, and is kept only if nothing broke. */
+export function promptText({
+  task,
+  plan,
+  checks,
+}: {
+  task?: string;
+  plan?: string;
+  checks: string[];
+}): string {
+  const aim = task?.trim() || (plan ? `Work through the plan in \`${plan}\`.` : DEFAULT_TASK);
+  return `# Aim
+
+${aim}
+
+# How to work
+
+You are one iteration of a loop, and remember nothing of the others. Do one thing, and do it completely.
+
+1. Read the file that \`$ROUNDPEN_TASK_FILE\` names. It holds notes from earlier iterations, and why the last
+   one was rejected, if it was. If it gives you a task, do that one. If not, choose the most useful next step.
+2. Read the code and tests involved before you change them, and search before you decide that something is missing.
+3. Make the change in full, in the project's own style, with no placeholders. Add tests for new behaviour.
+4. Run ${checks.map((check) => `\`${check}\``).join(' and ')}. Whatever passed before must still pass.
+   Fix the code, not the tests: do not weaken, skip or delete one.
+5. Write what you did and learned in the file that \`$ROUNDPEN_NOTES_FILE\` names. Make its first line \`done\` if
+   the task is finished, or \`blocked: <why>\` if it cannot be done honestly. Then stop.
+
+Nobody can answer questions. Where something is unclear, make the most reasonable choice and note it.
+`;
+}

@@ -1,0 +1,62 @@
+import type { Project } from '../project.js';
+import type { Recipe } from './recipe.js';
+
+const REQUIREMENTS =
+  /^(requirements([-_/](base|dev|tests?|testing))?|(dev|test)[-_]requirements|tests\/requirements)\.txt$/;
+/** What projects call the extra, or the dependency group, that holds their test tools. */
+const TEST_SETS = ['test', 'tests', 'testing', 'dev'];
+
+export function python(project: Project): Recipe | undefined {
+  const requirements = project.files.filter((path) => REQUIREMENTS.test(path));
+  const pyproject = project.read('pyproject.toml');
+  if (!project.has('pyproject.toml') && !project.has('setup.py') && requirements.length === 0)
+    return undefined;
+  const extra = testSet(pyproject, 'project.optional-dependencies');
+  const group = testSet(pyproject, 'dependency-groups');
+  const usesUv = project.has('uv.lock');
+  const installable = project.has('setup.py') || /^\[(project|build-system)\]/m.test(pyproject);
+
+  const uv = [
+    'pip install --user uv',
+    words('uv sync --locked', extra && `--extra ${extra}`, group && `--group ${group}`),
+    'uv pip install pytest',
+  ];
+  const pip = [
+    'python3 -m venv .venv',
+    // --group is newer than the pip in most images.
+    ...(group ? ['.venv/bin/pip install --upgrade pip'] : []),
+    words(
+      '.venv/bin/pip install pytest',
+      ...requirements.map((path) => `-r ${path}`),
+      installable && (extra ? `-e '.[${extra}]'` : '-e .'),
+      group && `--group ${group}`,
+    ),
+  ];
+  return {
+    name: `Python (${usesUv ? 'uv' : 'pip'})`,
+    image: `python:${versionOf(project, pyproject)}`,
+    setup: (usesUv ? uv : pip).join(' && '),
+    checks: ['.venv/bin/python -m pytest'],
+    protect: ['test/', 'tests/', 'test_*.py', '*_test.py', 'conftest.py'],
+    policy: ['pypi'],
+  };
+}
+
+const USUAL_MINOR = 12;
+
+function versionOf(project: Project, pyproject: string): string {
+  const pinned = /^3\.\d+/.exec(project.read('.python-version'))?.[0];
+  const range = /^requires-python\s*=\s*["'](.*)["']/m.exec(pyproject)?.[1] ?? '';
+  const least = Number(/(?:>=|==|~=)\s*3\.(\d+)/.exec(range)?.[1] ?? 0);
+  const below = Number(/<\s*3\.(\d+)/.exec(range)?.[1] ?? Number.POSITIVE_INFINITY);
+  return pinned ?? `3.${Math.max(least, Math.min(USUAL_MINOR, below - 1))}`;
+}
+
+function testSet(pyproject: string, tableName: string): string | undefined {
+  const table = pyproject.split(/^(?=\[)/m).find((part) => part.startsWith(`[${tableName}]`)) ?? '';
+  return TEST_SETS.find((name) => new RegExp(`^"?${name}"?\\s*=`, 'm').test(table));
+}
+
+function words(...parts: (string | false | undefined)[]): string {
+  return parts.filter(Boolean).join(' ');
+}
