@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { CargoReader } from '../../src/checks/ids/cargo.js';
 import { GoReader } from '../../src/checks/ids/go.js';
 import { readJUnit } from '../../src/checks/ids/junit.js';
+import { gaveWayToTests, isFromFile } from '../../src/checks/ids/suite.js';
 import { TapReader } from '../../src/checks/ids/tap.js';
 import { Lines } from '../../src/checks/output.js';
 import { Scorer } from '../../src/checks/score.js';
@@ -110,4 +111,22 @@ describe('scores', () => {
   test('a pattern that would never finish is given up', () => {
     expect(score({ count: '^(a+)+$' }, `${'a'.repeat(200)}!`)).toBeUndefined();
   });
+});
+
+test.each([
+  ['test/a.js', 'test/a.js > adds', true],
+  ['tests.test_a', 'tests.test_a.TestSum > test_adds', true],
+  ['test/a.js', 'test/a.jsx > adds', false],
+])('the failure %j gives way to %j: %s', (id, now, expected) => {
+  expect(gaveWayToTests(id, [now])).toBe(expected);
+});
+
+test.each([
+  ['test/a.js > adds', 'api/test/a.js', true],
+  ['test/data.js > adds', 'test/a.js', false],
+  ['tests.test_a.TestSum > test_adds', 'tests/test_a.py', true],
+  ['example.test/m/sum > TestAdds', 'sum/sum_test.go', true],
+  ['outer > tests/outer.rs > adds', 'tests/outer.rs', true],
+])('%j is from %s: %s', (id, path, expected) => {
+  expect(isFromFile(id, path)).toBe(expected);
 });

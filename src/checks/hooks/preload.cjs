@@ -119,7 +119,7 @@ function watchMocha(Runner) {
       this.on(event, (test) => {
         tests.push({
           file: test.file,
-          titles: test.titlePath?.() || [test.title],
+          titles: (test.type === 'hook' ? test.parent : test).titlePath?.() || [test.title],
           state: STATES[event] || 'skipped',
         });
       });

@@ -1,3 +1,4 @@
+import { posix } from 'node:path';
 import type { TestState, Tests } from '../types.js';
 
 /** What one runner, or one report, said. It may hold no test. */
@@ -53,4 +54,24 @@ export function byId(tests: Test[]): Tests {
     states.set(unique, state);
   }
   return Object.fromEntries(states);
+}
+
+/**
+ * A file that cannot load, or a suite whose hook throws, shows as one failed test with its own name.
+ * Once that is mended the entry goes, and the tests inside it show instead.
+ */
+export function gaveWayToTests(id: string, idsNow: string[]): boolean {
+  return (
+    id === '' || idsNow.some((other) => other.startsWith(id) && /^(?: > |\.)/.test(other.slice(id.length)))
+  );
+}
+
+/** Whether a test comes from this file, as far as its id tells. Ids start where their runner did. */
+export function isFromFile(id: string, path: string): boolean {
+  const [first = '', second = ''] = id.split(' > ');
+  const endsWith = (whole: string, part: string) => `/${whole}`.endsWith(`/${part}`);
+  // Go names only the package, and pytest the module with dots and perhaps a class.
+  if (path.endsWith('_test.go')) return !path.includes('/') || endsWith(first, posix.dirname(path));
+  if (path.endsWith('.py')) return first.split('.').includes(posix.basename(path, '.py'));
+  return endsWith(path, first) || endsWith(path, second);
 }

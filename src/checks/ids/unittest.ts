@@ -11,8 +11,10 @@ export class UnittestReader implements SuiteReader {
     if (total) this.total = Number(total[1]);
     if (this.total === undefined || !/^(?:OK|FAILED|NO TESTS RAN)(?: \(.*\))?$/.test(text)) return;
     const count = (label: string) => Number(new RegExp(`(?:\\(|, )${label}=(\\d+)`).exec(text)?.[1] ?? 0);
-    const failed = count('failures') + count('errors') + count('unexpected successes');
-    const skipped = count('skipped') + count('expected failures');
+    const skipped = Math.min(this.total, count('skipped') + count('expected failures'));
+    // One test can fail many times, through subtests.
+    const failures = count('failures') + count('errors') + count('unexpected successes');
+    const failed = Math.min(this.total - skipped, failures);
     addNumbered(this.tests, 'unittest', { passed: this.total - failed - skipped, failed, skipped });
     this.total = undefined;
     this.ran = true;
