@@ -1,0 +1,81 @@
+import { messageOf } from '../errors.js';
+import type { RunEvent } from '../journal/events.js';
+import type { RunState } from '../journal/state.js';
+import type { HostEnv } from '../paths.js';
+import { type Notice, noticeFor } from './notice.js';
+import { PAYLOADS } from './payloads.js';
+import { request, runCommand } from './send.js';
+import type { NotifySettings, Source } from './settings.js';
+
+export interface Notifier {
+  /** Returns at once, and never throws. */
+  observe(event: RunEvent, state: RunState): void;
+  /** Stops the heartbeat, and waits for what is still being sent. */
+  close(): Promise<void>;
+}
+
+/** Tells the operator about one run. A failure goes to `onFailure`, once, and never reaches the run. */
+export function createNotifier(
+  settings: NotifySettings,
+  env: HostEnv,
+  onFailure: (message: string) => void = (message) => process.emitWarning(message),
+): Notifier {
+  const pending = new Set<Promise<void>>();
+  const reported = new Set<string>();
+  let pulse: NodeJS.Timeout | undefined;
+  let closed = false;
+
+  function send(target: string, deliver: () => Promise<void>): void {
+    const sending = Promise.resolve()
+      .then(deliver)
+      .catch((error) => {
+        const message = `Could not notify ${target}: ${messageOf(error)}. Check \`notify\` in your config.`;
+        if (!reported.has(message)) onFailure(message);
+        reported.add(message);
+      })
+      .catch(() => {})
+      .finally(() => pending.delete(sending));
+    pending.add(sending);
+  }
+
+  function read(source: Source): string {
+    if (typeof source === 'string') return source;
+    const value = env[source.env]?.trim();
+    if (!value) throw new Error(`${source.env} is not set`);
+    return value;
+  }
+
+  function announce(notice: Notice): void {
+    const { webhooks, command } = settings;
+    for (const [index, { url, format, token }] of webhooks.entries()) {
+      send(`webhook ${index + 1}`, () => {
+        const payload = PAYLOADS[format](notice);
+        if (token) payload.headers.authorization = `Bearer ${read(token)}`;
+        return request(read(url), payload, env);
+      });
+    }
+    if (command) send('the command', () => runCommand(command, notice, env));
+  }
+
+  return {
+    observe(event, state) {
+      if (closed) return;
+      const { heartbeat, on } = settings;
+      if (heartbeat && !pulse) {
+        const beat = () => send('the heartbeat', () => request(read(heartbeat.url), undefined, env));
+        pulse = setInterval(beat, Math.min(heartbeat.every, 2 ** 31 - 1)).unref();
+        beat();
+      }
+      const notice = noticeFor(event, state);
+      // A blocked run has also ended.
+      if (notice && (on.includes(notice.event) || (notice.event === 'blocked' && on.includes('ended')))) {
+        announce(notice);
+      }
+    },
+    async close() {
+      closed = true;
+      clearInterval(pulse);
+      await Promise.all(pending);
+    },
+  };
+}

@@ -1,0 +1,50 @@
+import { basename } from 'node:path';
+import { formatDuration, formatUsd, plural, truncate } from '../format.js';
+import type { RunEvent } from '../journal/events.js';
+import type { RunState } from '../journal/state.js';
+import { visibleLine } from '../text/visible.js';
+import type { Occasion } from './settings.js';
+
+const NEAR = 0.8;
+
+/** What the operator is told. Only `detail` can hold an agent's words. */
+export interface Notice {
+  schemaVersion: 1;
+  event: Occasion;
+  id: string;
+  loop: string;
+  repository: string;
+  status: string;
+  costUsd: number;
+  title: string;
+  text: string;
+  detail: string;
+}
+
+/** The notice that this event calls for, if any. `state` already includes the event. */
+export function noticeFor(event: RunEvent, state: RunState): Notice | undefined {
+  const { id, loop, status, costUsd, iterations } = state;
+  const repository = state.repository.root;
+  const notice = (occasion: Occasion, what: string, detail: string, command: string): Notice => {
+    const accepted = iterations.filter(({ verdict }) => verdict === 'accepted').length;
+    const work = `${accepted} of ${plural(iterations.length, 'iteration')} accepted`;
+    const spend = `${formatUsd(costUsd)} of ${formatUsd(loop.limits.usd)}`;
+    return {
+      ...({ schemaVersion: 1, event: occasion, id, loop: loop.name, repository, status, costUsd } as const),
+      title: visibleLine(`roundpen ${id} in ${basename(repository)}: ${what}`),
+      text: `${work}, ${spend}, ${formatDuration(state.activeMs)}. Next: roundpen ${command} ${id}`,
+      detail: visibleLine(truncate(detail, 500)),
+    };
+  };
+  if (event.type === 'run.ended') {
+    return notice(status === 'blocked' ? 'blocked' : 'ended', status, event.reason, 'review');
+  }
+  if (event.type !== 'model') return undefined;
+  const total = (usage: object) => Object.values(usage).reduce((sum: number, tokens) => sum + tokens, 0);
+  const near = (usd: number, tokens: number) =>
+    usd >= NEAR * loop.limits.usd || tokens >= NEAR * (loop.limits.tokens ?? Number.POSITIVE_INFINITY);
+  // Only the call that crosses the line counts, so a resumed run does not say it again.
+  const crossed =
+    near(costUsd, total(state.usage)) && !near(costUsd - event.usd, total(state.usage) - total(event.usage));
+  return crossed ? notice('budget', `${NEAR * 100}% of its budget is spent`, '', 'show') : undefined;
+}
