@@ -1,0 +1,24 @@
+import type { Command } from 'commander';
+
+const ID = "a run's id, or its start; by default this repository's latest";
+
+export function addReviewCommands(program: Command): void {
+  program
+    .command('review')
+    .description('show how a run went, and what deserves a look')
+    .argument('[id]', ID)
+    .option('--json', 'print JSON')
+    .option('--markdown', 'print Markdown, for a pull request or a CI job summary')
+    .action(async (id, options) => (await import('../review.js')).review(id, options));
+
+  program
+    .command('diff')
+    .description("show a run's change; piped, it is a patch for `git apply`")
+    .argument('[id]', ID)
+    .argument('[paths...]', 'only these files or folders')
+    .option('--stat', 'list the files and count their lines')
+    .option('--iteration <n>', "one iteration's change, even if it was rejected")
+    .option('--raw', 'print the exact patch, even to a terminal or a CI log')
+    .option('--json', 'print JSON')
+    .action(async (id, paths, options) => (await import('../diff.js')).diff(id, paths, options));
+}

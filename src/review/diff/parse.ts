@@ -1,0 +1,103 @@
+import type { FileChange } from '../../snapshot/types.js';
+
+export interface DiffLine {
+  kind: 'added' | 'removed' | 'context';
+  text: string;
+  /** Where the line is, or would be, in the old file and in the new. */
+  before: number;
+  after: number;
+}
+
+export interface Hunk {
+  header: string;
+  lines: DiffLine[];
+}
+
+export interface FileDiff extends FileChange {
+  binary: boolean;
+  added: number;
+  removed: number;
+  hunks: Hunk[];
+  /** `hunks` lacks the end of the change, which was over the limit. The counts are whole. */
+  cut: boolean;
+}
+
+/** How much of a patch is held in memory, in characters. */
+export interface Room {
+  perFile: number;
+  total: number;
+}
+
+const HUNK_HEADER = /^@@ -(\d+)(?:,\d+)? \+(\d+)/;
+const KINDS: Record<string, DiffLine['kind']> = { '+': 'added', '-': 'removed', ' ': 'context' };
+// What a held line costs beside its text, so that a million empty lines are not free.
+const LINE_COST = 16;
+
+/** Splits at line feeds only: a carriage return is part of a line, and must be seen. */
+export async function* linesOf(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<string[]> {
+  const decoder = new TextDecoder('utf-8', { ignoreBOM: true });
+  let rest = '';
+  for await (const chunk of chunks) {
+    const lines = decoder.decode(chunk, { stream: true }).split('\n');
+    lines[0] = rest + lines[0];
+    rest = lines.pop() ?? '';
+    yield lines;
+  }
+  rest += decoder.decode();
+  if (rest) yield [rest];
+}
+
+/** Joins git's patch, made without rename detection, to the list of changed files in the same order. */
+export async function parsePatch(
+  changes: FileChange[],
+  patch: AsyncIterable<Uint8Array>,
+  room: Room,
+): Promise<FileDiff[]> {
+  const files = changes.map(
+    (change): FileDiff => ({ ...change, binary: false, added: 0, removed: 0, hunks: [], cut: false }),
+  );
+  const waiting = files.values();
+  let fileHeader = '';
+  let file: FileDiff | undefined;
+  let position: { before: number; after: number } | undefined;
+  let left = room.total;
+  let leftForFile = 0;
+
+  for await (const lines of linesOf(patch)) {
+    for (const line of lines) {
+      if (line.startsWith('diff --git ')) {
+        // A file that became a link, or the reverse, has the same header twice.
+        if (line !== fileHeader) file = waiting.next().value;
+        fileHeader = line;
+        if (!file) throw new Error(`The patch names a file that did not change: ${line}`);
+        position = undefined;
+        leftForFile = room.perFile;
+        continue;
+      }
+      if (!file) continue;
+      const header = HUNK_HEADER.exec(line);
+      const kind = KINDS[line.charAt(0)];
+      if (header) {
+        position = { before: Number(header[1]), after: Number(header[2]) };
+        if (!file.cut) file.hunks.push({ header: line, lines: [] });
+      } else if (!position) {
+        file.binary ||= line.startsWith('Binary files ');
+      } else if (kind) {
+        file.cut ||= line.length + LINE_COST > Math.min(left, leftForFile);
+        if (!file.cut) {
+          left -= line.length + LINE_COST;
+          leftForFile -= line.length + LINE_COST;
+          file.hunks.at(-1)?.lines.push({ kind, text: line.slice(1), ...position });
+        }
+        if (kind !== 'context') file[kind] += 1;
+        if (kind !== 'added') position.before += 1;
+        if (kind !== 'removed') position.after += 1;
+      }
+    }
+  }
+  return files;
+}
+
+export function linesOfKind(file: FileDiff, kind: DiffLine['kind']): DiffLine[] {
+  return file.hunks.flatMap((hunk) => hunk.lines.filter((line) => line.kind === kind));
+}

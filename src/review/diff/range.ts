@@ -1,0 +1,22 @@
+import { UsageError } from '../../errors.js';
+import { plural } from '../../format.js';
+import type { RunState } from '../../journal/state.js';
+
+/** The snapshots to compare: those of the whole run, or of the iteration that `n` names. */
+export function rangeOf(state: RunState, n?: string): { from: string; to: string } {
+  if (n === undefined) return { from: state.base, to: state.head };
+  const iteration = state.iterations.find((it) => String(it.n) === n);
+  if (!iteration) {
+    throw new UsageError(
+      `Run ${state.id} has no iteration "${n}": it has finished ${plural(state.iterations.length, 'iteration')}.`,
+      `\`roundpen review ${state.id}\` lists them.`,
+    );
+  }
+  if (!iteration.commit && iteration.verdict === 'rejected') {
+    throw new UsageError(
+      `Iteration ${n}'s change was not kept: ${iteration.reason}`,
+      `\`roundpen logs ${state.id}\` shows what the agent did.`,
+    );
+  }
+  return { from: iteration.parent, to: iteration.commit ?? iteration.parent };
+}

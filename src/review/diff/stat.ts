@@ -1,0 +1,38 @@
+import { plural } from '../../format.js';
+import type { FileDiff } from './parse.js';
+
+export interface FileSummary extends Pick<FileDiff, 'path' | 'status' | 'added' | 'removed' | 'binary'> {
+  oldMode?: string;
+  newMode?: string;
+}
+
+export function summariseFile({
+  path,
+  status,
+  added,
+  removed,
+  binary,
+  before,
+  after,
+}: FileDiff): FileSummary {
+  return { path, status, added, removed, binary, oldMode: before?.mode, newMode: after?.mode };
+}
+
+const MODES: Record<string, string> = { '100755': 'executable', '120000': 'symlink', '160000': 'submodule' };
+
+/** What the counts of lines leave unsaid, such as `new` and `executable`. */
+export function traitsOf({ status, binary, oldMode, newMode }: FileSummary): string[] {
+  const kind = MODES[newMode ?? oldMode ?? ''];
+  const modeChanged = status === 'modified' && oldMode !== newMode;
+  return [
+    { added: 'new', deleted: 'deleted', modified: '' }[status],
+    binary ? 'binary' : '',
+    modeChanged ? `mode ${oldMode} → ${newMode}` : kind === 'executable' && status === 'modified' ? '' : kind,
+  ].filter((trait): trait is string => Boolean(trait));
+}
+
+/** `3 files, +40 -2`. */
+export function totalOf(files: FileSummary[]): string {
+  const sum = (side: 'added' | 'removed') => files.reduce((total, file) => total + file[side], 0);
+  return `${plural(files.length, 'file')}, +${sum('added')} -${sum('removed')}`;
+}

@@ -1,0 +1,82 @@
+import { listSome, plural } from '../../format.js';
+import type { Iteration, RunState } from '../../journal/state.js';
+import { type FileDiff, linesOfKind } from '../diff/parse.js';
+import { anyOf, findingAt, firstChange } from './lines.js';
+import { isTest } from './tests.js';
+import type { Finding } from './types.js';
+
+/** Where the checks prove less than a green result suggests. */
+
+const exitsCleanly = anyOf(/\b(process\.exit|sys\.exit|os\._exit|os\.Exit|System\.exit|process::exit)\(0?\)/);
+
+export function gapsInProof(state: RunState, iterations: Iteration[], files: FileDiff[]): Finding[] {
+  const accepted = iterations.filter(({ verdict }) => verdict === 'accepted');
+  return [
+    ...exemptions(accepted, files),
+    ...flakyChecks(state, iterations),
+    ...exitCodeOnly(state, accepted.at(-1), files),
+    ...tasksOnTrust(state, accepted, files),
+  ];
+}
+
+function exemptions(accepted: Iteration[], files: FileDiff[]): Finding[] {
+  const edits = new Map(accepted.flatMap(({ n, exempted }) => exempted.map((path) => [path, n] as const)));
+  return [...edits].map(([path, iteration]) => {
+    const file = files.find((it) => it.path === path);
+    return {
+      kind: 'exemption',
+      risk: 'medium',
+      message: 'A protected file was changed, as allowEdit permits',
+      file: path,
+      line: file && firstChange(file),
+      iteration,
+    };
+  });
+}
+
+function flakyChecks(state: RunState, iterations: Iteration[]): Finding[] {
+  const measured = [{ checks: state.baseChecks ?? [] }, ...iterations, state.confirmation ?? { checks: [] }];
+  const flaky = measured.flatMap(({ checks }) => checks.filter((check) => check.flaky));
+  return [...new Set(flaky.map(({ name }) => name))].map((name) => ({
+    kind: 'flaky',
+    risk: 'medium',
+    message: 'A check both passed and failed on the same code',
+    iteration: iterations.find(({ checks }) => checks.some((it) => it.name === name && it.flaky))?.n,
+    evidence: name,
+  }));
+}
+
+/** An exit code is proof enough, until the change could have made it 0 some other way. */
+function exitCodeOnly(state: RunState, last: Iteration | undefined, files: FileDiff[]): Finding[] {
+  const failedAtBase = (name: string) => state.baseChecks?.some((it) => it.name === name && !it.passed);
+  const turned = (last?.checks ?? []).filter(
+    ({ name, passed, counts, score }) => passed && failedAtBase(name) && !counts && score === undefined,
+  );
+  if (turned.length === 0) return [];
+  const rule = (change: string) =>
+    ({
+      kind: 'exit-code-only',
+      risk: 'medium',
+      message: `${change}, and a check that turned green gives only an exit code`,
+    }) as const;
+  return files.flatMap((file) => [
+    ...findingAt(file, linesOfKind(file, 'added').filter(exitsCleanly), rule('The code can now exit early')),
+    ...findingAt(file, isTest(file.path) ? linesOfKind(file, 'removed') : [], rule('A test was edited')),
+  ]);
+}
+
+function tasksOnTrust(state: RunState, accepted: Iteration[], files: FileDiff[]): Finding[] {
+  const closed = new Set(accepted.flatMap(({ tasks }) => tasks.map(({ id }) => id)));
+  const tasks = state.tasks.filter(
+    ({ id, state, by }) => state === 'done' && by === 'word' && closed.has(id),
+  );
+  const plan = files.find(({ path }) => path === state.loop.plan);
+  return tasks.slice(0, 1).map(() => ({
+    kind: 'unchecked-task',
+    risk: 'low',
+    message: `${plural(tasks.length, 'task')} closed on the agent's word, with no check of ${tasks.length > 1 ? 'their' : 'its'} own`,
+    file: state.loop.plan,
+    line: plan && firstChange(plan),
+    evidence: listSome(tasks.map(({ title }) => title)),
+  }));
+}

@@ -1,0 +1,102 @@
+import { formatDuration, truncate } from '../format.js';
+import type { RunState } from '../journal/state.js';
+import { visible, visibleLine } from '../text/visible.js';
+import { type Finding, placeOf } from './findings/types.js';
+import {
+  checkPairs,
+  costOf,
+  outcomeOf,
+  riskCountsOf,
+  taskCountsOf,
+  tokensOf,
+  verdictsOf,
+  whatIsLeft,
+} from './outcome.js';
+
+// Together these keep the summary within the 65,536 characters that GitHub allows a pull request.
+const MOST_FINDINGS = 30;
+const MOST_LINES = 25;
+const LINE_LENGTH = 160;
+const BLOCK_LENGTH = 3000;
+
+/**
+ * For a pull request or a CI job summary. Whatever an agent or a repository could have chosen is inside
+ * code, where no image loads, no link is live and nobody is mentioned.
+ */
+export function markdownSummary(state: RunState, findings: Finding[]): string {
+  const last = state.iterations.findLast(({ result }) => result.trim());
+  const result = state.ending?.result;
+  const answer =
+    result === undefined || typeof result === 'string' ? result : JSON.stringify(result, null, 2);
+  const words = answer ?? last?.result;
+  const left = whatIsLeft(state);
+  const blocks = [
+    `## roundpen ${span(state.id)}: ${span(state.status)}`,
+    outcomeOf(state.status).meaning,
+    state.ending && fence(state.ending.reason),
+    [
+      `- **Commit:** ${span(state.head)}, from ${span(state.base.slice(0, 12))}`,
+      `- **Iterations:** ${span(verdictsOf(state))}`,
+      ...(state.tasks.length > 0 ? [`- **Tasks:** ${span(taskCountsOf(state))}`] : []),
+      `- **Spent:** ${span(costOf(state))}, ${tokensOf(state)} tokens, in ${formatDuration(state.activeMs)}`,
+    ].join('\n'),
+    `### Findings: ${riskCountsOf(findings)}`,
+    list(findings.map(findingItem), MOST_FINDINGS),
+    ...section('Checks', list(checkItems(state), MOST_LINES)),
+    ...section('What is left', list(left.map(span), MOST_LINES)),
+    ...section('Iterations', state.iterations.length > 0 && fence(timeline(state))),
+    ...section("The agent's own words, unchecked", words && fence(words)),
+  ];
+  return `${blocks.filter(Boolean).join('\n\n')}\n`;
+}
+
+function section(title: string, body: string | false | undefined): string[] {
+  return body ? [`### ${title}`, body] : [];
+}
+
+function list(items: string[], most: number): string {
+  const rest =
+    items.length > most ? [`and ${items.length - most} more, which \`roundpen review\` lists`] : [];
+  return [...items.slice(0, most), ...rest].map((item) => `- ${item}`).join('\n');
+}
+
+function findingItem(finding: Finding): string {
+  const place = placeOf(finding);
+  const evidence = finding.evidence ? `: ${span(finding.evidence)}` : '';
+  return `**${finding.risk}** ${place ? `${span(place)} ` : ''}${finding.message}${evidence}`;
+}
+
+function checkItems(state: RunState): string[] {
+  return checkPairs(state).map(({ base, head }) => {
+    const before = base ? `; at the base, ${span(base.summary)}` : '';
+    return `${head.passed ? 'passes' : '**fails**'}: ${span(head.name)}, ${span(head.summary)}${before}`;
+  });
+}
+
+function timeline({ iterations }: RunState): string {
+  const lines = iterations
+    .slice(-MOST_LINES)
+    .map(({ n, verdict, reason }) => truncate(visibleLine(`${n}. ${verdict}: ${reason}`), 110));
+  const earlier = iterations.length - lines.length;
+  return [...(earlier > 0 ? [`(${earlier} earlier)`] : []), ...lines].join('\n');
+}
+
+/** A run of backticks that nothing in `text` can close. */
+function ticksAround(text: string, least: number): string {
+  const longest = (text.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 0);
+  return '`'.repeat(Math.max(least, longest + 1));
+}
+
+// Cutting can split a character, so the cut text is made visible once more.
+function span(text: string): string {
+  const safe = visibleLine(truncate(visibleLine(text), LINE_LENGTH));
+  const ticks = ticksAround(safe, 1);
+  return /^$|^[` ]|[` ]$/.test(safe) ? `${ticks} ${safe} ${ticks}` : `${ticks}${safe}${ticks}`;
+}
+
+function fence(text: string): string {
+  // Some bots obey a slash at the start of any line, even inside a fence.
+  const safe = visible(truncate(visible(text), BLOCK_LENGTH)).replace(/^([^\S\n]*)\/(?=\w)/gm, '$1\\/');
+  const ticks = ticksAround(safe, 3);
+  return `${ticks}text\n${safe}\n${ticks}`;
+}

@@ -1,0 +1,139 @@
+import type { CheckResult } from '../checks/types.js';
+import { formatUsd } from '../format.js';
+import type { Status } from '../journal/events.js';
+import { checksAtHead } from '../journal/record.js';
+import type { RunState } from '../journal/state.js';
+import { type Finding, RISKS } from './findings/types.js';
+
+/** How a run went, in the words that the terminal, the report and a pull request share. */
+
+export type Tone = 'good' | 'warn' | 'bad' | 'live';
+
+const STATUSES: Record<Status, [Tone, string]> = {
+  running: ['live', 'The run is still going.'],
+  complete: ['good', 'What was unmet at the base is met now, as measured in a fresh sandbox.'],
+  unverified: ['warn', 'No check tells this work from the base, so only your review vouches for it.'],
+  'nothing-to-do': ['good', 'There was nothing to do.'],
+  'iteration-limit': ['warn', 'The run used all its iterations before it was done.'],
+  budget: ['warn', 'The run reached its budget before it was done.'],
+  deadline: ['warn', 'The run was out of time before it was done.'],
+  stalled: ['warn', 'The agent stopped making progress.'],
+  'repeated-failure': ['warn', 'The agent kept failing in the same way.'],
+  blocked: ['warn', 'The agent cannot go on without you.'],
+  stopped: ['warn', 'The run was stopped before it was done.'],
+  interrupted: ['warn', 'The run was cut off, and can be resumed.'],
+  error: ['bad', 'The engine, setup or provider failed.'],
+  security: ['bad', 'The run was ended for security. Treat its work with suspicion.'],
+};
+
+export function outcomeOf(status: Status): { tone: Tone; meaning: string } {
+  const [tone, meaning] = STATUSES[status] ?? ['warn', 'A newer roundpen ended this run.'];
+  return { tone, meaning };
+}
+
+export function costOf({ costUsd, estimated, notional, loop }: RunState): string {
+  const amount = `${estimated ? 'at most ' : ''}${formatUsd(costUsd)} of ${formatUsd(loop.limits.usd)}`;
+  return notional ? `${amount} at list prices` : amount;
+}
+
+export function tokensOf({ usage }: RunState): string {
+  const compact = new Intl.NumberFormat('en', { notation: 'compact', maximumFractionDigits: 1 });
+  const input = usage.input + usage.cacheRead + usage.cacheWrite;
+  return `${compact.format(input)} in, ${compact.format(usage.output)} out`;
+}
+
+/** `2 accepted, 1 rejected`. */
+export function verdictsOf({ iterations }: RunState): string {
+  return tally(
+    iterations.map(({ verdict }) => verdict),
+    ['accepted', 'rejected', 'unchanged'],
+  );
+}
+
+/** `4 done, 1 failed`. */
+export function taskCountsOf({ tasks }: RunState): string {
+  return tally(
+    tasks.map(({ state }) => state),
+    ['done', 'failed', 'open'],
+  );
+}
+
+/** `1 high, 3 low`. */
+export function riskCountsOf(findings: Finding[]): string {
+  return tally(
+    findings.map(({ risk }) => risk),
+    RISKS,
+  );
+}
+
+function tally(values: string[], order: readonly string[]): string {
+  const counts = [...new Set([...order, ...values])].map((name) => ({
+    name,
+    count: values.filter((value) => value === name).length,
+  }));
+  const present = counts.filter(({ count }) => count > 0);
+  return present.map(({ name, count }) => `${count} ${name}`).join(', ') || 'none';
+}
+
+/** Each check at the head, beside what it gave at the base. */
+export function checkPairs(state: RunState): { base?: CheckResult; head: CheckResult }[] {
+  return checksAtHead(state).map((head) => ({
+    base: state.baseChecks?.find(({ name }) => name === head.name),
+    head,
+  }));
+}
+
+/** What stands between the head and success. */
+export function whatIsLeft(state: RunState): string[] {
+  const ruling = state.rulings.findLast(({ commit }) => commit === state.head);
+  const missed = ({ name, score }: CheckResult) => {
+    const rule = state.loop.checks.find((check) => check.name === name)?.score;
+    if (rule?.target === undefined || score === undefined) return [];
+    const met = rule.better === 'lower' ? score <= rule.target : score >= rule.target;
+    return met ? [] : [`Check ${name} scores ${score}; the target is ${rule.target}`];
+  };
+  return [
+    ...checksAtHead(state).flatMap((check) =>
+      check.passed ? missed(check) : [`Check ${check.name} fails: ${check.summary}`],
+    ),
+    ...state.tasks
+      .filter((task) => task.state !== 'done')
+      .map(({ title, state, required, reason }) =>
+        state === 'failed'
+          ? `Task failed: ${title}${reason ? ` (${reason})` : ''}`
+          : `${required ? 'Task open' : 'Optional task skipped'}: ${title}`,
+      ),
+    ...(ruling && ruling.ruling !== 'met'
+      ? [`The judge ruled the goal ${ruling.ruling}: ${ruling.reason}`]
+      : []),
+  ];
+}
+
+export interface NextStep {
+  command: string;
+  why: string;
+}
+
+export function nextSteps(state: RunState, findings: Finding[]): NextStep[] {
+  const { id, status, head, base } = state;
+  const step = (when: unknown, command: string, why: string) =>
+    when ? [{ command: `roundpen ${command}`, why }] : [];
+  if (status === 'running') {
+    return [...step(true, `logs ${id} -f`, 'watch it'), ...step(true, `stop ${id}`, 'end it early')];
+  }
+  const changed = head !== base;
+  const rejected = state.iterations.findLast(({ verdict, commit }) => verdict === 'rejected' && commit);
+  const held = findings.some(({ risk }) => risk === 'high');
+  const denied = state.egress.some(({ allowed }) => !allowed);
+  return [
+    ...step(changed, `diff ${id}`, 'read the change'),
+    ...step(rejected && !changed, `diff ${id} --iteration ${rejected?.n}`, 'see what was last rejected'),
+    ...step(
+      changed && status !== 'security',
+      `apply ${id} --expect ${head.slice(0, 12)}`,
+      held ? 'take it, once you have acknowledged the high findings' : 'take it, as a branch',
+    ),
+    ...step(denied && status !== 'complete', `policy suggest ${id}`, 'rules for what was denied'),
+    ...step(state.iterations.length, `resume ${id} --feedback "…"`, 'send it back with a note'),
+  ];
+}

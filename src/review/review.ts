@@ -1,0 +1,31 @@
+import { recordOf } from '../journal/record.js';
+import type { RunState } from '../journal/state.js';
+import type { Store } from '../snapshot/types.js';
+import { loadDiff } from './diff/load.js';
+import type { FileDiff } from './diff/parse.js';
+import { summariseFile } from './diff/stat.js';
+import { type Finding, findingsIn } from './findings/index.js';
+import { nextSteps, whatIsLeft } from './outcome.js';
+
+/** A run, its change from base to head, and what deserves a look in it. */
+export interface Review {
+  state: RunState;
+  files: FileDiff[];
+  findings: Finding[];
+}
+
+export async function reviewOf(state: RunState, store: Store): Promise<Review> {
+  const files = await loadDiff(store, state.base, state.head);
+  return { state, files, findings: await findingsIn(files, state, store) };
+}
+
+/** The run's record, with what a review adds to it. */
+export function reviewRecord({ state, files, findings }: Review) {
+  return {
+    ...recordOf(state),
+    findings,
+    files: files.map(summariseFile),
+    left: whatIsLeft(state),
+    nextSteps: nextSteps(state, findings),
+  };
+}
