@@ -45,6 +45,8 @@ export async function diff(first: string | undefined, rest: string[], options: D
     return progress(visibleLine(`Nothing changed${paths.length > 0 ? ` in ${paths.join(', ')}` : ''}.`));
   }
   const forReading = !options.raw && (stdout.isTTY || isCiLog());
+  if (forReading && !stdout.isTTY)
+    progress('Escaped for a CI log. For `git apply`, add --raw or write to a file.');
   const patch = streamPatch(store, from, to, { paths, binary: !forReading });
   await pipeline(forReading ? readablePatch(patch, style) : patch, stdout, { end: false }).catch((error) => {
     if (codeOf(error) !== 'EPIPE') throw error;
