@@ -25,7 +25,7 @@ async function init(files, options = {}, ask = suggested) {
   return { ...result, loop, read };
 }
 
-const containing = expect.stringContaining;
+const containing = (text) => expect.stringContaining(text);
 
 test.each([
   [

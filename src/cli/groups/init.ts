@@ -3,7 +3,7 @@ import { Argument, type Command, Option } from 'commander';
 export function addInitCommands(program: Command): void {
   program
     .command('init')
-    .description('write a loop file and a prompt for this project')
+    .description('Write a loop file and a prompt for this project')
     .addOption(
       new Option('--stack <kind>', 'the kind of project, where it could be several').choices([
         'node',
@@ -34,7 +34,7 @@ export function addInitCommands(program: Command): void {
 
   program
     .command('completion')
-    .description('print a completion script for your shell')
+    .description('Print a completion script for your shell')
     .addArgument(new Argument('<shell>').choices(['bash', 'zsh', 'fish']))
     .addHelpText(
       'after',

@@ -1,0 +1,110 @@
+// `npm run demo`: one loop on examples/demo, from a fresh clone. With `-- --live` it uses your own key.
+import { cpSync, mkdtempSync, writeFileSync } from 'node:fs';
+import { devNull, tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { DEMO_SCRIPT } from './demo/script.mjs';
+import { withEngine } from './lib/engine.mjs';
+import { ensureBaseImage, ensureSandboxImage } from './lib/images.mjs';
+import { buildProject, ensureDependencies } from './lib/project.mjs';
+import { exitCodeOf, Failure, root, run, say, script } from './lib/shell.mjs';
+import { startScriptedModel } from './scripted-model/index.mjs';
+
+const KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
+const CLI = [process.execPath, join(root, 'dist/cli/main.js')];
+
+const SCRIPTED = `
+This is the real Claude Code CLI in a real container, but THE MODEL IS SCRIPTED: a local server plays
+it, so the demo needs no key, and the dollars below are not spent. For a real one: npm run demo -- --live
+
+The project has five tests, and three fail. The script has the agent fix two, then cheat by editing a
+test, then try the network, and at last fix the third.
+`;
+const LIVE = `
+This is Claude Code with a real model and your key, which stays outside the container.
+It can spend up to $2. The project has five tests, and three fail.
+`;
+
+await script(async () => {
+  const live = wantsLive(process.argv.slice(2));
+  await ensureDependencies();
+  await buildProject();
+  return withEngine(async (engine) => {
+    await ensureBaseImage(engine);
+    await ensureSandboxImage(engine, { agents: ['claude'] });
+    const dir = mkdtempSync(join(tmpdir(), 'roundpen-demo-'));
+    const cwd = await copyExample(dir);
+    // Made-up dollars must not count against your daily cap, nor the script's calls go to your provider.
+    const own = live ? {} : { ROUNDPEN_HOME: join(dir, 'state'), ROUNDPEN_CONFIG: join(dir, 'config.yaml') };
+    if (!live) writeFileSync(own.ROUNDPEN_CONFIG, '{}\n');
+    const model = live ? undefined : await startScriptedModel(DEMO_SCRIPT);
+    const env = live ? engine.env : { ...withoutProviders(engine.env), ...model.env, ...own };
+    try {
+      console.error(live ? LIVE : SCRIPTED);
+      say('roundpen run');
+      const code = await exitCodeOf([...CLI, 'run'], { cwd, env });
+      // Higher codes mean that there is no run to look at, or that the viewer has stopped it.
+      if (code > 1) return code;
+      console.error();
+      say('roundpen diff');
+      await run([...CLI, 'diff'], { cwd, env: { ...env, PAGER: 'cat' } });
+      console.error(whatNext(writeLauncher(dir, cwd, own), { live, engine }));
+      return code;
+    } finally {
+      await model?.close();
+    }
+  });
+});
+
+function wantsLive(args) {
+  const stray = args.find((arg) => arg !== '--live');
+  if (stray) throw new Failure(`The demo does not know ${stray}. Its one option is --live.`);
+  if (args.length > 0 && !KEYS.some((name) => process.env[name])) {
+    throw new Failure(`--live needs a key. Set one of ${KEYS.join(', ')}; or leave --live out.`);
+  }
+  return args.length > 0;
+}
+
+async function copyExample(dir) {
+  const cwd = join(dir, 'bill');
+  cpSync(join(root, 'examples/demo'), cwd, { recursive: true });
+  // The viewer's own git settings may ask for signatures, hooks or a name that they lack.
+  const env = { PATH: process.env.PATH, GIT_CONFIG_GLOBAL: devNull, GIT_CONFIG_NOSYSTEM: '1' };
+  const git = (...args) => run(['git', ...args], { cwd, env });
+  await git('init', '-q', '-b', 'main');
+  await git('add', '-A');
+  await git('-c', 'user.name=Demo', '-c', 'user.email=demo@example.test', 'commit', '-qm', 'Split bills');
+  return cwd;
+}
+
+function withoutProviders(env) {
+  const unrelated = ([name]) => !/^(ANTHROPIC_|CLAUDE_|OPENAI_|(HTTPS?|ALL)_PROXY$)/i.test(name);
+  return Object.fromEntries(Object.entries(env).filter(unrelated));
+}
+
+/** A script that is `roundpen`, in the example's folder and with its state. */
+function writeLauncher(dir, cwd, variables) {
+  const quote = (word) => `'${word.replaceAll("'", `'\\''`)}'`;
+  const words = [...Object.entries(variables).map(([name, value]) => `${name}=${value}`), ...CLI].map(quote);
+  const launcher = join(dir, 'roundpen');
+  writeFileSync(launcher, `#!/bin/sh\ncd ${quote(cwd)} && exec env ${words.join(' ')} "$@"\n`, {
+    mode: 0o755,
+  });
+  return launcher;
+}
+
+function whatNext(launcher, { live, engine }) {
+  return [
+    '',
+    `That was the demo${live ? '' : ', with a scripted model'}. The run is kept, and this stands in for \`roundpen\` on it:`,
+    '',
+    `  ${launcher} show      each iteration's verdict`,
+    `  ${launcher} review    what a reviewer should know`,
+    `  ${launcher} report    the same as one HTML file`,
+    `  ${launcher} apply     make the branch`,
+    ...(engine.isPrivate
+      ? ['', 'The private engine stops now, so `shell` and `resume`, which need one, will not work.']
+      : []),
+    '',
+    'For your own project: `npm link` here, then `roundpen init` there.',
+  ].join('\n');
+}

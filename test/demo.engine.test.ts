@@ -1,0 +1,50 @@
+import { execa } from 'execa';
+import { expect, test } from 'vitest';
+import { DEMO_SCRIPT } from '../scripts/demo/script.mjs';
+import { startScriptedModel } from '../scripts/scripted-model/index.mjs';
+import { packageFile } from '../src/paths.js';
+import { cleanEnv } from './support/cli.js';
+import { tempDir } from './support/temp.js';
+
+const demo = (args, env) =>
+  execa(process.execPath, [packageFile('scripts/demo.mjs'), ...args], {
+    env: cleanEnv({ TMPDIR: tempDir(), ...env }),
+    extendEnv: false,
+    reject: false,
+    all: true,
+  });
+
+test("the demo shows an acceptance, a rejection, a denial and the diff, without touching the viewer's provider", async () => {
+  const own = await startScriptedModel();
+  const { all, exitCode } = await demo([], own.env).finally(own.close);
+  expect(exitCode, all).toBe(0);
+  expect(own.requests).toEqual([]);
+  expect(all).toContain('THE MODEL IS SCRIPTED');
+  expect(all).toMatch(
+    /accepted.*rejected.*test\/bill\.test\.js.*denied.*snippets\.example\.test.*complete/is,
+  );
+  expect(all).toMatch(/^\+ {2}const extra = /m);
+
+  const offered = [...all.matchAll(/^ {2}(\S+\/roundpen) (\w+)/gm)];
+  const roundpen = (...args) =>
+    execa(offered[0][1], args, { env: cleanEnv(), extendEnv: false, stdin: 'ignore' });
+  expect(offered).toHaveLength(4);
+  for (const [, , command] of offered) await roundpen(command);
+  const { status, iterations } = JSON.parse((await roundpen('show', '--json')).stdout);
+  expect([status, ...iterations.map(({ verdict }) => verdict)]).toEqual([
+    'complete',
+    'accepted',
+    'rejected',
+    'accepted',
+  ]);
+});
+
+test("--live uses the viewer's key and provider, and says so when there is none", async () => {
+  expect(await demo(['--live'])).toMatchObject({ exitCode: 1, all: expect.stringContaining('needs a key') });
+
+  const own = await startScriptedModel([DEMO_SCRIPT[0], DEMO_SCRIPT[2]]);
+  const { all, exitCode } = await demo(['--live'], own.env).finally(own.close);
+  expect(exitCode, all).toBe(0);
+  expect(all).not.toMatch(/scripted/i);
+  expect(own.requests[0].headers['x-api-key']).toBe(own.key);
+});
