@@ -10,9 +10,10 @@ import { cacheDir, ensurePrograms, findProgram, run } from '../lib/shell.mjs';
 export async function podman({ dir, daemons }) {
   await ensurePrograms({ podman: 'podman', catatonit: 'catatonit' });
   const data = cacheDir('podman');
-  // Podman's own defaults exceed what a machine without CAP_SYS_RESOURCE may grant.
-  const config = join(dir, 'containers.conf');
-  writeFileSync(config, '[containers]\ndefault_ulimits = ["nofile=4096:4096", "nproc=4096:4096"]\n');
+  // Every image is built here, so a pull is a fault.
+  const registries = join(dir, 'registries.conf');
+  writeFileSync(registries, '[[registry]]\nlocation = "docker.io"\nblocked = true\n');
+  const variables = [`CONTAINERS_REGISTRIES_CONF=${registries}`];
   const DOCKER_HOST = `unix://${dir}/podman.sock`;
   // Its database remembers these folders, so they are the same each time.
   const folders = ['--root', join(data, 'data'), '--runroot', '/run/roundpen-podman/run'];
@@ -20,7 +21,7 @@ export async function podman({ dir, daemons }) {
     ...[...folders, '--tmpdir', '/run/roundpen-podman/tmp', '--network-config-dir', join(data, 'networks')],
     ...['--cgroup-manager=cgroupfs', '--events-backend=file', 'system', 'service', '--time=0', DOCKER_HOST],
   ];
-  daemons.push(startApart(['env', `CONTAINERS_CONF=${config}`, 'podman', ...args], join(data, 'log')));
+  daemons.push(startApart(['env', ...variables, 'podman', ...args], join(data, 'log')));
   return { DOCKER_HOST };
 }
 
@@ -48,6 +49,10 @@ export async function docker({ dir, daemons }) {
     key,
   );
   writeFileSync(join(dir, 'ca.pem'), readFileSync(cert));
+  const config = join(dir, 'daemon.json');
+  // As docs/engines.md tells users to register it.
+  const runsc = { path: findProgram('runsc'), runtimeArgs: ['--network=none'] };
+  writeFileSync(config, JSON.stringify({ runtimes: { runsc } }));
   const args = [
     ...['--data-root', join(data, 'data'), '--exec-root', join(dir, 'exec'), '--pidfile', join(dir, 'pid')],
     ...[
@@ -64,7 +69,7 @@ export async function docker({ dir, daemons }) {
       key,
     ],
     ...['--bridge=none', '--iptables=false', '--ip-forward=false', '--ip-masq=false'],
-    `--add-runtime=runsc=${findProgram('runsc')}`,
+    ...['--config-file', config],
   ];
   daemons.push(startApart([findProgram('dockerd'), ...args], join(data, 'log')));
   return {

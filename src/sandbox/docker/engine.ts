@@ -24,7 +24,9 @@ export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine
 
   const info: EngineInfo = await asking('describe itself', docker.info());
   assertFit(description, info, runtime);
-  const placement = { owner: thisProcess(), cpus: info.NCPU, runtime };
+  const isRootless = info.SecurityOptions?.includes('name=rootless');
+  const needsUserProcessLimit = description.startsWith('Podman') && !isRootless;
+  const placement = { owner: thisProcess(), cpus: info.NCPU, runtime, needsUserProcessLimit };
   const removals = new Set<Promise<void>>();
   const start = (spec: SandboxSpec) =>
     startContainer(docker, spec, placement, (removal) => {

@@ -11,16 +11,21 @@ export interface Placement {
   /** How many the engine has. It refuses a limit above that. */
   cpus: number;
   runtime?: string;
+  /** Given no limit on a user's processes, Podman as root asks for one that a confined machine cannot grant. */
+  needsUserProcessLimit?: boolean;
 }
 
 export type Settings = Dockerode.ContainerCreateOptions & { HostConfig: Dockerode.HostConfig };
 
 const OPEN_FILES = 16_384;
+/** Counted over all sandboxes together, since they share a user. `PidsLimit` bounds each one. */
+const USER_PROCESSES = 32_768;
 const CPU_PERIOD_US = 100_000;
 const LEAST_CPU_QUOTA_US = 1000;
 
 /** Everything that a container is created with. There is no way to pass anything else through. */
-export function containerSettings(spec: SandboxSpec, { owner, cpus, runtime }: Placement): Settings {
+export function containerSettings(spec: SandboxSpec, placement: Placement): Settings {
+  const { owner, cpus, runtime, needsUserProcessLimit } = placement;
   const { memoryBytes, pids, diskBytes } = spec.resources;
   const limit = (Name: string, value: number) => ({ Name, Soft: value, Hard: value });
   const tmpfs = `rw,exec,nosuid,nodev,mode=0700,uid=${WORKLOAD_UID},gid=${WORKLOAD_UID},size=${memoryBytes}`;
@@ -72,7 +77,7 @@ export function containerSettings(spec: SandboxSpec, { owner, cpus, runtime }: P
       CpuQuota: Math.max(LEAST_CPU_QUOTA_US, Math.round(Math.min(spec.resources.cpus, cpus) * CPU_PERIOD_US)),
       PidsLimit: pids,
       // `fsize` stops one runaway file at once, without waiting for the disk watchdog.
-      Ulimits: [limit('nofile', OPEN_FILES), limit('fsize', diskBytes), limit('core', 0)],
+      Ulimits: [limit('nofile', OPEN_FILES), limit('fsize', diskBytes), limit('core', 0), ...(needsUserProcessLimit ? [limit('nproc', USER_PROCESSES)] : [])],
       Tmpfs: Object.fromEntries((spec.writable ?? []).map((path) => [path, tmpfs])),
       ...(runtime && { Runtime: runtime }),
     },

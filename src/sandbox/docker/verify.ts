@@ -29,6 +29,9 @@ const EMPTY_HOST_CONFIG = [
   'OomKillDisable',
 ] as const;
 const NAMESPACES = ['PidMode', 'IpcMode', 'UTSMode', 'UsernsMode'] as const;
+const OWN_NAMESPACE = ['', 'private', 'shareable'];
+const PODMAN_CAPABILITIES =
+  'CHOWN DAC_OVERRIDE FOWNER FSETID KILL NET_BIND_SERVICE SETFCAP SETGID SETPCAP SETUID'.split(' ');
 
 /** How the container that an engine created differs from the one asked for. Empty if it may be started. */
 export function differences(asked: Settings, actual: Dockerode.ContainerInspectInfo): string[] {
@@ -53,11 +56,11 @@ export function differences(asked: Settings, actual: Dockerode.ContainerInspectI
 
   for (const name of EXACT_HOST_CONFIG) same(name, host[name], asked.HostConfig[name]);
   for (const name of EMPTY_HOST_CONFIG) check(name, host[name], isEmpty(host[name]));
-  for (const name of NAMESPACES) check(name, host[name], ['', 'private'].includes(host[name] ?? ''));
+  for (const name of NAMESPACES) check(name, host[name], OWN_NAMESPACE.includes(host[name] ?? ''));
   same('LogConfig', host.LogConfig?.Type, 'none');
   same('RestartPolicy', host.RestartPolicy?.Name || 'no', 'no');
   if (asked.HostConfig.Runtime) same('Runtime', host.Runtime, asked.HostConfig.Runtime);
-  check('CapDrop', host.CapDrop, dropsEveryCapability(actual));
+  check('CapDrop', host.CapDrop, dropsEveryCapability(host.CapDrop ?? []));
 
   const options: string[] = host.SecurityOpt ?? [];
   const isOurs = (option: string) => /^no-new-privileges([:=]true)?$/.test(option);
@@ -76,9 +79,10 @@ export function differences(asked: Settings, actual: Dockerode.ContainerInspectI
   return found;
 }
 
-/** Podman spells `ALL` out, and reports what is left. */
-function dropsEveryCapability(actual: Dockerode.ContainerInspectInfo): boolean {
-  return actual.HostConfig.CapDrop?.includes('ALL') ?? false;
+/** Podman spells `ALL` out, as those capabilities that it grants by default. */
+function dropsEveryCapability(dropped: string[]): boolean {
+  const names = dropped.map((name) => name.replace(/^CAP_/, ''));
+  return names.includes('ALL') || PODMAN_CAPABILITIES.every((name) => names.includes(name));
 }
 
 function digest(id: string | undefined): string | undefined {

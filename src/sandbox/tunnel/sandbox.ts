@@ -222,8 +222,10 @@ export class TunnelSandbox implements Sandbox {
 
   async #diagnose(error: LinkClosed): Promise<Error> {
     const limit = await this.#breach().catch(() => this.#backend.fatalLimit().catch(() => undefined));
-    if (this.#relay.failure instanceof SecurityError) return this.#relay.failure;
-    return limit ? overLimit(limit) : new SandboxLost(`The sandbox was lost: ${printable(error.message)}`);
+    // When the relay ends, all else follows, so its reason is the one to give.
+    const cause = this.#relay.failure ?? error;
+    if (cause instanceof SecurityError) return cause;
+    return limit ? overLimit(limit) : new SandboxLost(`The sandbox was lost: ${printable(cause.message)}`);
   }
 }
 
