@@ -10,6 +10,7 @@ export async function ensureDependencies() {
   await run([
     'npm',
     'ci',
+    '--global=false',
     '--include=dev',
     '--ignore-scripts',
     '--no-audit',
