@@ -25,6 +25,8 @@ export interface Door {
   env: Record<string, string>;
   /** Files that `env` points at, for `Shell.seal`. */
   sealed: Files;
+  /** The MCP servers that the policy grants, by name, at the addresses that a sandbox uses. */
+  mcp: Record<string, string>;
   accept(connection: Duplex): void;
   /** Whether a model reply is under way, during which a silent agent is not idle. */
   busy(): boolean;

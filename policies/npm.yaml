@@ -1,0 +1,10 @@
+# Install packages with npm, pnpm or Yarn. Read-only: GET and HEAD, with no body.
+#
+# The registries are those of your own npm: its environment variables, your user and global npmrc,
+# scoped registries, and otherwise its default. A repository's .npmrc has no say.
+# `npm+token` adds the login that your npmrc has for each of them.
+version: 1
+registry:
+  tool: npm
+  # Lockfiles name these. Your registry answers for them, and for npm's default.
+  public: [https://registry.yarnpkg.com/]

@@ -1,0 +1,47 @@
+import type { Denial } from '../policy/decide.js';
+
+/** Ends a request with an answer from the gateway itself. */
+export class Denied extends Error implements Denial {
+  private answer: object | undefined;
+
+  constructor(
+    readonly reason: string,
+    readonly detail: string,
+    public status = 403,
+  ) {
+    super(`roundpen ${status >= 500 ? 'could not make' : 'denied'} this request (${reason}). ${detail}`);
+  }
+
+  /** For a protocol that carries its errors inside a successful response. */
+  answeredWith(answer: object): this {
+    this.status = 200;
+    this.answer = answer;
+    return this;
+  }
+
+  /** Many clients show only the status line, so the whole explanation goes there too. */
+  get statusText(): string {
+    return this.message.replace(/[^ -~]/g, '?').slice(0, 500);
+  }
+
+  /** npm shows `error`, and gh `message`. */
+  get body(): string {
+    return `${JSON.stringify(this.answer ?? { error: this.message, message: this.message })}\n`;
+  }
+
+  get headers(): Record<string, string> {
+    return {
+      'content-type': 'application/json',
+      'content-length': String(Buffer.byteLength(this.body)),
+      'x-roundpen-denied': this.reason,
+    };
+  }
+
+  /** For a connection that has no `ServerResponse`. */
+  toHttp(): Buffer {
+    const headers = Object.entries({ ...this.headers, connection: 'close' }).map((it) => it.join(': '));
+    return Buffer.from(
+      [`HTTP/1.1 ${this.status} ${this.statusText}`, ...headers, '', this.body].join('\r\n'),
+    );
+  }
+}

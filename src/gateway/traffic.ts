@@ -1,0 +1,37 @@
+import { formatSize } from '../format.js';
+import type { Policy } from '../policy/policy.js';
+import { Denied } from './denied.js';
+
+/** What one step has used of the policy's limits. Each method throws once its limit is passed. */
+export class Traffic {
+  private readonly used = { requests: 0, sent: 0, received: 0 };
+  private underWay = 0;
+
+  constructor(private readonly limits: Policy['limits']) {}
+
+  /** Whether a request was already refused for being one too many. The journal needs to hear that only once. */
+  get flooded(): boolean {
+    return this.used.requests > this.limits.requests + 1;
+  }
+
+  count(what: keyof Traffic['used'], amount = 1): void {
+    this.used[what] += amount;
+    const limit = this.limits[what];
+    if (this.used[what] > limit)
+      throw overLimit(what, what === 'requests' ? String(limit) : formatSize(limit));
+  }
+
+  /** Pipelined requests share a connection from the sandbox, and each takes its own upstream. */
+  async during(request: () => Promise<void>): Promise<void> {
+    if (this.underWay >= this.limits.connections)
+      throw overLimit('connections', String(this.limits.connections));
+    this.underWay += 1;
+    await request().finally(() => {
+      this.underWay -= 1;
+    });
+  }
+}
+
+export function overLimit(name: string, limit: string): Denied {
+  return new Denied('limit', `This step is over the policy's limits.${name}, which is ${limit}.`);
+}

@@ -1,0 +1,61 @@
+import { isIP } from 'node:net';
+import { domainToASCII } from 'node:url';
+
+/** Names the host machine's loopback from inside a sandbox, where `localhost` is the sandbox itself. */
+export const HOST_ALIAS = 'host.roundpen.internal';
+
+export interface Endpoint {
+  host: string;
+  port: number;
+}
+
+const LABEL = /^[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?$/;
+
+/** The one spelling of a host that is both matched and dialled, or undefined if it is not plainly one. */
+export function canonicalHost(text: string): string | undefined {
+  if (isIP(text) === 4) return text;
+  const inBrackets = /^\[([0-9a-f:.]+)\]$/i.exec(text)?.[1];
+  if (inBrackets) return isIP(inBrackets) === 6 ? new URL(`http://${text}`).hostname.slice(1, -1) : undefined;
+  // IDNA would drop, decode or stop at some of what this refuses.
+  if (!/^[\p{L}\p{M}\p{N}._-]+$/u.test(text)) return undefined;
+  const name = domainToASCII(text).replace(/\.$/, '');
+  const labels = name.split('.');
+  // Resolvers read 2130706433 and 0x7f.1 as addresses.
+  const numeric = /^(\d+|0x[0-9a-f]*)$/.test(labels.at(-1) ?? '');
+  return name.length <= 253 && !numeric && labels.every((it) => LABEL.test(it)) ? name : undefined;
+}
+
+/** Splits `host`, `host:port` or `[v6]:port`, and checks only the port. */
+export function splitAuthority(text: string): { host: string; port?: number } | undefined {
+  const [, host, port] = /^(\[[^\]]*\]|[^:]*)(?::([1-9]\d{0,4}))?$/.exec(text) ?? [];
+  if (!host || Number(port) > 65_535) return undefined;
+  return { host, port: port ? Number(port) : undefined };
+}
+
+export function parseAuthority(text: string, defaultPort?: number): Endpoint | undefined {
+  const parts = splitAuthority(text);
+  const host = parts && canonicalHost(parts.host);
+  const port = parts?.port ?? defaultPort;
+  return host && port ? { host, port } : undefined;
+}
+
+export function formatAuthority({ host, port }: Endpoint, defaultPort?: number): string {
+  return `${host.includes(':') ? `[${host}]` : host}${port === defaultPort ? '' : `:${port}`}`;
+}
+
+/** Whether a rule's host covers a canonical one. `*.a.test` covers any depth, but not `a.test` or an address. */
+export function coversHost(pattern: string, host: string): boolean {
+  if (pattern.startsWith('*')) return !isIP(host) && !isLoopback(host) && host.endsWith(pattern.slice(1));
+  return pattern === host || (host === HOST_ALIAS && isLoopback(pattern));
+}
+
+export function isLoopback(host: string): boolean {
+  return ['localhost', '::1', HOST_ALIAS].includes(host) || (isIP(host) === 4 && host.startsWith('127.'));
+}
+
+/** A URL of the operator's as a sandbox has to spell it. */
+export function seenFromSandbox(address: string): string {
+  const url = new URL(address);
+  if (isLoopback(canonicalHost(url.hostname) ?? '')) url.hostname = HOST_ALIAS;
+  return url.href;
+}

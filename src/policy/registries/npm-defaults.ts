@@ -1,0 +1,75 @@
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  realpathSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
+import { tmpdir } from 'node:os';
+import { delimiter, dirname, isAbsolute, join, sep } from 'node:path';
+import { z } from 'zod';
+import { type HostEnv, stateHome } from '../../paths.js';
+
+const defaultsSchema = z.object({ registry: z.url(), globalconfig: z.string() });
+type NpmDefaults = z.output<typeof defaultsSchema>;
+
+/** What the host's npm uses when nobody configures it. Asking takes 0.2 s, so the answer is kept for each npm. */
+export async function askNpm(env: HostEnv, repository?: string): Promise<NpmDefaults | undefined> {
+  // `npx` puts the project's own programs first on PATH.
+  const folders = [...(env.PATH ?? '').split(delimiter), dirname(process.execPath)].filter(
+    (it) =>
+      isAbsolute(it) &&
+      !it.includes('node_modules') &&
+      !(repository && (it + sep).startsWith(repository + sep)),
+  );
+  const npm = folders.map((it) => join(it, 'npm')).find((it) => existsSync(it));
+  if (!npm) return undefined;
+
+  const { size, ctimeMs } = statSync(npm);
+  const key = `1 ${realpathSync(npm)} ${size} ${ctimeMs} ${process.execPath}`;
+  const cache = join(stateHome(env), 'cache/npm-defaults.json');
+  try {
+    return defaultsSchema.parse(JSON.parse(readFileSync(cache, 'utf8'))[key]);
+  } catch {
+    // Not asked yet.
+  }
+  const answer = await ask(npm, { PATH: folders.join(delimiter), HOME: env.HOME });
+  try {
+    mkdirSync(dirname(cache), { recursive: true, mode: 0o700 });
+    if (answer) writeFileSync(cache, JSON.stringify({ [key]: answer }));
+  } catch {
+    // It is only a cache.
+  }
+  return answer;
+}
+
+async function ask(npm: string, env: HostEnv): Promise<NpmDefaults | undefined> {
+  const { execa } = await import('execa');
+  const empty = mkdtempSync(join(tmpdir(), 'roundpen-npm-'));
+  // A project of its own, so that npm looks in no folder above for an .npmrc.
+  writeFileSync(join(empty, 'package.json'), '{}');
+  const get = async (...args: string[]) => {
+    const quiet = ['--userconfig=none', '--cache=cache', '--no-update-notifier', '--no-workspaces'];
+    const options = {
+      cwd: empty,
+      env,
+      extendEnv: false,
+      stdin: 'ignore',
+      timeout: 60_000,
+      reject: false,
+    } as const;
+    return (await execa(npm, ['config', 'get', ...args, ...quiet], options)).stdout?.trim();
+  };
+  try {
+    const [registry, globalconfig] = await Promise.all([
+      get('registry', '--globalconfig=nothing'),
+      get('globalconfig'),
+    ]);
+    return defaultsSchema.safeParse({ registry, globalconfig }).data;
+  } finally {
+    rmSync(empty, { recursive: true, force: true });
+  }
+}

@@ -1,0 +1,24 @@
+import type { HostEnv } from '../../paths.js';
+
+export interface Registry {
+  /** Ends with a slash, and holds no login. */
+  url: string;
+  /** What must be readable for downloads to work, where that is more than `url`. */
+  root?: string;
+  /** The value of the Authorization header that the operator's own tool would send. Never stored. */
+  login?: string;
+}
+
+/** What the operator's own package manager is set to use. */
+export interface Registries {
+  /** What takes the public registry's place. */
+  main?: Registry;
+  others: Registry[];
+  /** Addresses of the public registry that only the tool knows. */
+  public?: string[];
+  /** Variables that make the same tool in a sandbox use these. They beat a repository's settings. */
+  env: Record<string, string>;
+}
+
+/** Nothing inside `repository` may affect the answer. */
+export type FindRegistries = (env: HostEnv, repository?: string) => Registries | Promise<Registries>;
