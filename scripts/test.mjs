@@ -9,7 +9,7 @@ import { ensurePrograms, exitCodeOf, run, say, script } from './lib/shell.mjs';
 import { ensureToolsImage, TOOLS_IMAGE } from './lib/tools-image.mjs';
 
 /** What the tests run on the host, and the Debian package of each. */
-const PROGRAMS = { chromium: 'chromium', openssl: 'openssl' };
+const PROGRAMS = { chromium: 'chromium', openssl: 'openssl', zsh: 'zsh', fish: 'fish' };
 
 await script(async () => {
   await ensureDependencies();

@@ -1,3 +1,5 @@
+import { cpSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 import { DEMO_SCRIPT } from '../scripts/demo/script.mjs';
@@ -6,8 +8,25 @@ import { packageFile } from '../src/paths.js';
 import { cleanEnv } from './support/cli.js';
 import { tempDir } from './support/temp.js';
 
+/** The demo builds, so it runs in a copy: other tests are using this one's dist/. */
+const clone = tempDir();
+for (const path of [
+  'package.json',
+  'package-lock.json',
+  'tsconfig.json',
+  'scripts',
+  'src',
+  'data',
+  'examples',
+  'images',
+  'policies',
+]) {
+  cpSync(packageFile(path), join(clone, path), { recursive: true });
+}
+symlinkSync(packageFile('node_modules'), join(clone, 'node_modules'));
+
 const demo = (args, env) =>
-  execa(process.execPath, [packageFile('scripts/demo.mjs'), ...args], {
+  execa(process.execPath, [join(clone, 'scripts/demo.mjs'), ...args], {
     env: cleanEnv({ TMPDIR: tempDir(), ...env }),
     extendEnv: false,
     reject: false,

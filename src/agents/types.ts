@@ -16,6 +16,8 @@ export interface AgentJob {
   busy(): boolean;
   /** Commands that must pass before the agent may stop. Advice only: the host verifies afterwards. */
   gate?: { name: string; run: string; cwd: string; timeoutMs: number }[];
+  /** The URLs of the MCP servers that the policy grants, by name. A command agent is not told of them. */
+  mcp?: Record<string, string>;
   /** Set to carry a conversation on. `saved` is an earlier outcome's `session`. */
   conversation?: { saved?: Buffer };
   signal: AbortSignal;

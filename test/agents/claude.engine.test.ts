@@ -173,3 +173,10 @@ test('a conversation moves to another sandbox, and a damaged one gives way to a 
     { kind: 'notice', text: expect.stringContaining('a new one begins') },
   ]);
 });
+
+test('connects, through the proxy, to the MCP servers that the policy grants', async () => {
+  const { go } = await pen('claude');
+  const went = await go(claude({ bare: true }), [], { mcp: { wiki: 'https://wiki.test/mcp' } });
+  expect(went.ending).toBe('finished');
+  expect(new Set(went.proxied)).toEqual(new Set(['CONNECT wiki.test:443']));
+});

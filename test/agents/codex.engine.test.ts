@@ -73,3 +73,10 @@ test('the gate resumes it while checks fail, and its conversation moves to anoth
   expect(stubborn.requests[0].raw).toContain('Done!');
   expect([stubborn.ending, stubborn.requests.length]).toEqual(['finished', 6]);
 });
+
+test('connects, through the proxy, to the MCP servers that the policy grants', async () => {
+  const { go } = await pen('codex');
+  const went = await go(codex({ bare: true }), [], { mcp: { wiki: 'https://wiki.test/mcp' } });
+  expect(went.ending).toBe('finished');
+  expect(new Set(went.proxied)).toEqual(new Set(['CONNECT wiki.test:443']));
+});

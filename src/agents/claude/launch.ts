@@ -33,6 +33,7 @@ export function launchClaude(agent: BuiltInAgent, job: AgentJob, resume: string 
     `${AGENT_BIN}/claude`,
     ...['--print', '--verbose', '--output-format=stream-json', '--include-hook-events'],
     `--append-system-prompt-file=${SEALED_DIR}/briefing.md`,
+    `--mcp-config=${SEALED_DIR}/mcp.json`,
     `--permission-mode=${agent.allowedTools ? 'dontAsk' : 'bypassPermissions'}`,
     ...option('tools', agent.allowedTools && builtInTools(parseRules(agent.allowedTools)).join(',')),
     ...option('model', agent.model),
@@ -41,7 +42,9 @@ export function launchClaude(agent: BuiltInAgent, job: AgentJob, resume: string 
     // The CLI's own --bare refuses a subscription token, and drops the gate and most tools.
     ...(agent.bare ? ['--setting-sources=', '--strict-mcp-config', '--disable-slash-commands'] : []),
   ];
+  const servers = Object.entries(job.mcp ?? {}).map(([name, url]) => [name, { type: 'http', url }]);
   const sealed = {
+    'mcp.json': JSON.stringify({ mcpServers: Object.fromEntries(servers) }),
     'briefing.md': job.briefing,
     'claude-code/managed-settings.json': JSON.stringify(managedSettings(agent, job), null, 2),
   };

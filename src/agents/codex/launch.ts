@@ -22,6 +22,9 @@ export function launchCodex(agent: BuiltInAgent, job: AgentJob, resume: string |
     check_for_update_on_startup: false,
     // A login shell would replace the image's PATH, and lose its compiler with it.
     allow_login_shell: false,
+    ...Object.fromEntries(
+      Object.entries(job.mcp ?? {}).map(([name, url]) => [`mcp_servers.${name}.url`, url]),
+    ),
     ...(agent.bare && { project_doc_max_bytes: 0, 'skills.include_instructions': false }),
   };
   const argv = [
