@@ -11,6 +11,8 @@ import type { Base, Repository } from './types.js';
 export interface Uncommitted {
   path: string;
   deleted: boolean;
+  /** The index holds a version that is neither HEAD's nor the working tree's. */
+  partlyStaged: boolean;
 }
 
 /** Folders of installed packages. Unless tracked, they are never part of a snapshot. */
@@ -26,7 +28,11 @@ export async function findUncommitted(repository: Repository): Promise<Uncommitt
   return (await git.fields(args))
     .map((line) => ({ status: line.slice(0, 2), path: line.slice(3) }))
     .filter(({ status, path }) => !(status === '??' && isDependency(path)))
-    .map(({ status, path }) => ({ path, deleted: /^(D |[^U]D)$/.test(status) }));
+    .map(({ status, path }) => ({
+      path,
+      deleted: /^(D |[^U]D)$/.test(status),
+      partlyStaged: /^[MAT][MDT]$/.test(status),
+    }));
 }
 
 /** Writes the working tree to the store as a commit on top of HEAD, which must be there already. */

@@ -1,0 +1,40 @@
+import { type Command, InvalidArgumentError } from 'commander';
+
+const ID = "a run's id, or its start; by default this repository's latest";
+
+function iterationNumber(text: string): number {
+  if (/^[1-9]\d*$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("It needs an iteration's number, such as 3.");
+}
+
+/** The flags that choose what of a run's work is delivered. */
+function delivering(command: Command): Command {
+  return command
+    .argument('[id]', ID)
+    .option('--iteration <n>', 'only the work up to this accepted iteration', iterationNumber)
+    .option('--squash', 'as one commit')
+    .option('--expect <commit>', 'refuse unless the work is this commit, the one that you reviewed')
+    .option('--json', 'print the result as JSON');
+}
+
+export function addDeliverCommands(program: Command): void {
+  delivering(program.command('apply'))
+    .description("Take a run's verified work, as the branch roundpen/ID")
+    .option('--here', 'stage it in the working tree, in place of making a branch')
+    .option('--accept-risks', 'take it although it has high-risk findings')
+    .action(async (id, options) => (await import('../apply.js')).apply(id, options));
+
+  delivering(program.command('pr'))
+    .description("Push a run's verified work, and open a draft pull request")
+    .option('--remote <name>', 'where to push; at a terminal, origin by default')
+    .option('--base <branch>', 'the branch to merge into; by default the one that the run began on')
+    .option('--repo <owner/name>', "the repository on GitHub, where the remote's address does not say")
+    .option('--title <text>', 'the title of a new pull request')
+    .action(async (id, options) => (await import('../pr.js')).pr(id, options));
+
+  program
+    .command('discard')
+    .description('Remove a run, with its journal and snapshots')
+    .argument('[id]', ID)
+    .action(async (id) => (await import('../discard.js')).discard(id));
+}

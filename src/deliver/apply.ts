@@ -1,0 +1,65 @@
+import { UsageError } from '../errors.js';
+import { plural } from '../format.js';
+import type { RunFiles } from '../journal/files.js';
+import type { Finding } from '../review/findings/index.js';
+import { stageChange } from '../snapshot/stage.js';
+import { sendCommits, setBranch } from '../snapshot/transfer.js';
+import { branchOf, type DeliveryRequest, withDelivery } from './delivery.js';
+
+export interface ApplyRequest extends DeliveryRequest {
+  /** Stage the change in the working tree, in place of making a branch. */
+  here?: boolean;
+  /** Whether a person accepts these high-risk findings. */
+  acknowledge(risks: Finding[]): Promise<boolean>;
+}
+
+export interface Applied {
+  id: string;
+  how: 'branch' | 'here';
+  /** The branch, or the working tree. */
+  where: string;
+  repository: string;
+  commit: string;
+  verified: string;
+  /** What the person should know about the result. */
+  notes: string[];
+}
+
+/** Delivers a run's verified work to the user's repository. Nothing changes there unless all of it can. */
+export function applyRun(files: RunFiles, request: ApplyRequest): Promise<Applied> {
+  return withDelivery(files, request, async (delivery) => {
+    const { state, store, repository, commit, verified } = delivery;
+    const risks = delivery.findings.filter(({ risk }) => risk === 'high');
+    if (risks.length > 0 && !(await request.acknowledge(risks))) {
+      throw new UsageError(
+        `Nothing was applied: the work has ${plural(risks.length, 'high-risk finding')}.`,
+        `Read the change with \`roundpen diff ${state.id}\`, then add --accept-risks to take it.`,
+      );
+    }
+
+    const how = request.here ? 'here' : 'branch';
+    const where = request.here ? repository.root : branchOf(state);
+    const notes: string[] = [];
+    if (request.here) {
+      const { exact } = await stageChange(store, repository, state.base, commit);
+      if (!exact)
+        notes.push('It was merged with changes of yours, and the checks have not run on the result.');
+    } else {
+      const { start } = await sendCommits(store, repository, state.base, commit);
+      const ours = state.deliveries.map((earlier) => earlier.commit);
+      await setBranch(repository, where, commit, ours);
+      if (start !== state.base) {
+        notes.push(
+          'Its first commit is the uncommitted work that the run began with; --here leaves that out.',
+        );
+      }
+      if (repository.head !== start && repository.head !== commit) {
+        notes.push(
+          `It starts from ${start.slice(0, 12)}, which is not your HEAD: run the checks after merging.`,
+        );
+      }
+    }
+    delivery.record(how, where);
+    return { id: state.id, how, where, repository: repository.root, commit, verified, notes };
+  });
+}

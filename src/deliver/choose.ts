@@ -1,0 +1,49 @@
+import { UsageError } from '../errors.js';
+import { listSome } from '../format.js';
+import type { RunState } from '../journal/state.js';
+
+/** Which of a run's work to deliver, and in what shape. */
+export interface Choice {
+  /** Stop after this accepted iteration. */
+  iteration?: number;
+  /** The commit that was reviewed, or the start of its id. */
+  expect?: string;
+  /** One commit in place of one for each iteration. */
+  squash?: boolean;
+}
+
+/** The verified commit that `choice` names. */
+export function chooseCommit(state: RunState, { iteration, expect }: Choice): string {
+  const { id, status } = state;
+  if (status === 'security') {
+    throw new UsageError(
+      `Run ${id} ended on a security failure, so none of its work is delivered.`,
+      `\`roundpen review ${id}\` says what happened.`,
+    );
+  }
+  if (state.head === state.base) {
+    throw new UsageError(`Run ${id} has no accepted work.`, `\`roundpen review ${id}\` says why.`);
+  }
+  const commit = iteration === undefined ? state.head : commitOfIteration(state, iteration);
+  if (expect === undefined) return commit;
+  if (!/^[0-9a-f]{7,40}$/i.test(expect)) {
+    throw new UsageError(`--expect needs 7 or more digits of a commit's id, not "${expect}".`);
+  }
+  if (commit.startsWith(expect.toLowerCase())) return commit;
+  throw new UsageError(
+    `The work to deliver is ${commit}, not the expected ${expect}.`,
+    `If the run has gone on since you looked, look again: roundpen review ${id}`,
+  );
+}
+
+function commitOfIteration({ iterations }: RunState, wanted: number): string {
+  const accepted = iterations.filter(({ verdict, commit }) => verdict === 'accepted' && commit);
+  const commit = accepted.find(({ n }) => n === wanted)?.commit;
+  if (commit) return commit;
+  const verdict = iterations.find(({ n }) => n === wanted)?.verdict;
+  const numbers = accepted.map(({ n }) => String(n));
+  throw new UsageError(
+    verdict ? `Iteration ${wanted} was ${verdict}.` : `The run has no iteration ${wanted}.`,
+    `Only accepted iterations are delivered: ${listSome(numbers, 20) || 'it has none'}.`,
+  );
+}

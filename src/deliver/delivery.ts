@@ -1,0 +1,73 @@
+import { existsSync } from 'node:fs';
+import { UsageError } from '../errors.js';
+import type { RunFiles } from '../journal/files.js';
+import { Journal } from '../journal/journal.js';
+import type { RunState } from '../journal/state.js';
+import type { HostEnv } from '../paths.js';
+import { type Finding, findingsOf } from '../review/findings/index.js';
+import { storeOf } from '../review/open.js';
+import { openRepository } from '../snapshot/repository.js';
+import { squash } from '../snapshot/transfer.js';
+import type { Repository, Store } from '../snapshot/types.js';
+import { type Choice, chooseCommit } from './choose.js';
+
+export interface DeliveryRequest extends Choice {
+  env: HostEnv;
+  /** Picks among the linked worktrees of the run's repository. */
+  cwd?: string;
+}
+
+/** A run's chosen work, ready to hand over. */
+export interface Delivery {
+  state: RunState;
+  store: Store;
+  repository: Repository;
+  /** What the checks ran on. */
+  verified: string;
+  /** What is handed over: `verified`, or a squashed commit with the same files. */
+  commit: string;
+  findings: Finding[];
+  record(how: 'branch' | 'here' | 'pr', where: string): void;
+}
+
+/** Holds the run's journal during `deliver`, so that no resume can move the head between review and delivery. */
+export async function withDelivery<T>(
+  files: RunFiles,
+  request: DeliveryRequest,
+  deliver: (delivery: Delivery) => Promise<T>,
+): Promise<T> {
+  const journal = await Journal.open(files);
+  try {
+    const { state } = journal;
+    const verified = chooseCommit(state, request);
+    const [store, repository] = await Promise.all([
+      storeOf(state, request.env),
+      repositoryOf(state, request),
+    ]);
+    const findings = await findingsOf(state, store, verified);
+    const commit = request.squash
+      ? await squash(store, state.base, verified, `Roundpen-Run: ${state.id}`)
+      : verified;
+    const record: Delivery['record'] = (how, where) =>
+      journal.append({ type: 'run.delivered', how, commit, where });
+    return await deliver({ state, store, repository, verified, commit, findings, record });
+  } finally {
+    journal.close();
+  }
+}
+
+export function branchOf({ id }: RunState): string {
+  return `roundpen/${id}`;
+}
+
+/** The repository at `cwd` if it is the run's, or if the run's has moved; otherwise the run's own. */
+async function repositoryOf({ repository }: RunState, { env, cwd }: DeliveryRequest): Promise<Repository> {
+  const here = cwd === undefined ? undefined : await openRepository(cwd, env).catch(() => undefined);
+  if (here?.storeKey === repository.storeKey) return here;
+  if (existsSync(repository.root)) return openRepository(repository.root, env);
+  if (here) return here;
+  throw new UsageError(
+    `The run's repository is no longer at ${repository.root}.`,
+    'Give the command again in the place that it has moved to.',
+  );
+}

@@ -1,0 +1,42 @@
+import { readdir, rm } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { UsageError } from '../errors.js';
+import { runFiles } from '../journal/files.js';
+import { JournalReader } from '../journal/read.js';
+import type { RunState } from '../journal/state.js';
+import { tryLock } from '../lock.js';
+import { type HostEnv, stateHome } from '../paths.js';
+import { openStore } from '../snapshot/store.js';
+
+/** Removes a run that is not live, even a damaged one. Its spend still counts, and its branches stay. */
+export async function discardRun(env: HostEnv, id: string): Promise<void> {
+  const files = runFiles(env, id);
+  const lock = tryLock(files.lock);
+  if (!lock) throw new UsageError(`Run ${id} is still running.`, `End it first: roundpen stop --now ${id}`);
+  try {
+    const storeKey = await storeKeyOf(files.journal);
+    if (storeKey) await (await openStore(stateHome(env), storeKey, { env })).forget(id);
+    // The lock goes last, so that nobody can resume half a run.
+    const contents = (await readdir(files.dir)).filter((name) => name !== basename(files.lock));
+    for (const name of contents) await rm(join(files.dir, name), { recursive: true, force: true });
+    await rm(files.dir, { recursive: true, force: true });
+  } finally {
+    lock.release();
+  }
+}
+
+/** Whether discarding the run would lose accepted work. */
+export function hasUndeliveredWork({ base, head, deliveries }: RunState): boolean {
+  return head !== base && !deliveries.some(({ commit }) => commit === head);
+}
+
+async function storeKeyOf(journal: string): Promise<string | undefined> {
+  try {
+    for await (const event of new JournalReader(journal).events()) {
+      if (event.type === 'run.started') return event.repository.storeKey;
+    }
+  } catch {
+    // With no first event, the run kept nothing that can be found.
+  }
+  return undefined;
+}

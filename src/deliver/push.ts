@@ -1,0 +1,86 @@
+import { EnvironmentError, UsageError } from '../errors.js';
+import type { GitHub } from '../github/client.js';
+import { loginEnv } from '../github/login-env.js';
+import type { HostEnv } from '../paths.js';
+import { GitError } from '../snapshot/git.js';
+import { repositoryGit } from '../snapshot/repository.js';
+import type { Repository } from '../snapshot/types.js';
+
+const TIMEOUT_MS = 10 * 60_000;
+const TOKEN_HELPER = '!f() { echo username=x-access-token; echo "password=$GH_TOKEN"; }; f';
+
+export interface Push {
+  remote: string;
+  branch: string;
+  commit: string;
+  /** The one commit that the push may overwrite. Without it, the branch only moves forward. */
+  replaces?: string;
+  /** Whether git may ask a person for a password. */
+  attended?: boolean;
+  env: HostEnv;
+}
+
+/** The address as the user wrote it, before any `insteadOf`. */
+export async function remoteUrl(repository: Repository, remote: string): Promise<string> {
+  const git = repositoryGit(repository);
+  const url = await git.text(['config', '--default=', '--get', `remote.${remote}.url`]);
+  if (url) return url;
+  const known = await git.lines(['remote']);
+  throw new UsageError(
+    `The repository has no remote named ${remote}.`,
+    known.length > 0 ? `Name one with --remote: ${known.join(', ')}.` : 'Add one with `git remote add`.',
+  );
+}
+
+/** Pushes one commit to one `roundpen/` branch, with no tag, submodule or hook. */
+export async function pushBranch(repository: Repository, github: GitHub, push: Push): Promise<void> {
+  const { remote, branch, commit, replaces, env } = push;
+  if (!/^roundpen\/\w[\w./-]*$/.test(branch)) {
+    throw new UsageError(`roundpen pushes only to branches under roundpen/, and ${branch} is not one.`);
+  }
+  const local = repositoryGit(repository);
+  // Where git has no login of its own, as in CI, the API's token serves for that one site.
+  const site = `https://${github.host}`;
+  const helper = await local.text(['config', '--get-urlmatch', 'credential.helper', site], { allow: [1] });
+  const git = local.with({
+    env: {
+      GIT_ALLOW_PROTOCOL: undefined,
+      ...loginEnv(env),
+      ...(!push.attended && { GIT_TERMINAL_PROMPT: '0' }),
+      ...(!helper && { GH_TOKEN: github.token }),
+    },
+    config: {
+      [`remote.${remote}.mirror`]: 'false',
+      ...(!helper && { [`credential.${site}.helper`]: TOKEN_HELPER }),
+    },
+    timeoutMs: TIMEOUT_MS,
+  });
+
+  const ref = `refs/heads/${branch}`;
+  const attempt = (...flags: string[]) =>
+    git.run([
+      'push',
+      '--no-follow-tags',
+      '--recurse-submodules=no',
+      ...flags,
+      '--',
+      remote,
+      `${commit}:${ref}`,
+    ]);
+  await attempt()
+    .catch((error) => {
+      if (!replaces || !isBehind(error)) throw error;
+      return attempt(`--force-with-lease=${ref}:${replaces}`);
+    })
+    .catch((error) => {
+      if (!isBehind(error)) throw error;
+      throw new EnvironmentError(
+        `${branch} on ${remote} has commits that this run did not put there, so nothing was pushed.`,
+        'Take the work with `roundpen apply`, and merge the two by hand.',
+      );
+    });
+}
+
+function isBehind(error: unknown): boolean {
+  return error instanceof GitError && error.stderr.includes('! [rejected]');
+}

@@ -1,0 +1,104 @@
+import { lstatSync } from 'node:fs';
+import { join } from 'node:path';
+import { UsageError } from '../errors.js';
+import { listSome } from '../format.js';
+import { withScratch } from './bare.js';
+import { type Git, GitError } from './git.js';
+import { encodeFields, foldersOf } from './names.js';
+import { treeOf } from './objects.js';
+import { repositoryGit } from './repository.js';
+import { sendObjects } from './transfer.js';
+import type { FileChange, Repository, Store } from './types.js';
+import { findUncommitted } from './uncommitted.js';
+
+const NO_OBJECT = '0'.repeat(40);
+
+/**
+ * Merges `base..commit` into the working tree as it stands, and stages the files that change. The merge
+ * happens in the store, so a conflict leaves no trace. `exact` says that the result is `commit`'s own files.
+ */
+export async function stageChange(
+  store: Store,
+  repository: Repository,
+  base: string,
+  commit: string,
+): Promise<{ exact: boolean }> {
+  const git = repositoryGit(repository);
+  if ((await git.fields(['ls-files', '-z', '--unmerged'])).length > 0) {
+    throw nothingChanged('the working tree has unresolved conflicts', 'Resolve them, or abort that merge');
+  }
+  const { commit: working } = await store.adopt(repository, { dirty: true });
+  const merged = await store.merge({ from: base, ours: working, theirs: commit });
+  if ('conflicts' in merged) {
+    throw nothingChanged(`the run's work conflicts with yours in ${listSome(merged.conflicts, 10)}`);
+  }
+
+  const changes = await store.changes(working, merged.tree);
+  const touched = new Set(changes.map(({ path }) => path));
+  const partial = (await findUncommitted(repository)).filter((it) => it.partlyStaged && touched.has(it.path));
+  if (partial.length > 0) {
+    const paths = listSome(partial.map(({ path }) => path));
+    throw nothingChanged(`what you have staged of ${paths} would be lost`, 'Commit it, or stage all of it');
+  }
+
+  const [before, committed] = await Promise.all([
+    treeOf(store.git, working),
+    treeOf(store.git, repository.head),
+  ]);
+  for (const tree of new Set([before, merged.tree])) {
+    if (tree !== committed) await sendObjects(store, repository, tree, committed);
+  }
+  await withScratch(store, (folder) =>
+    write(repository, join(folder, 'index'), before, merged.tree, changes),
+  );
+  return { exact: merged.tree === (await treeOf(store.git, commit)) };
+}
+
+/** Takes the working tree from one tree to the other by way of a spare index, since the user's may be neither. */
+async function write(repository: Repository, index: string, from: string, to: string, changes: FileChange[]) {
+  const git = repositoryGit(repository);
+  const spare = git.with({
+    env: { GIT_INDEX_FILE: index },
+    config: { 'core.splitIndex': 'false', 'core.sparseCheckout': 'false' },
+  });
+  const existing = changes.filter(({ before }) => before).map(({ path }) => path);
+  const entries = changes.map(({ path, after }) => `${after?.mode ?? 0} ${after?.id ?? NO_OBJECT}\t${path}`);
+  try {
+    await spare.run(['read-tree', from]);
+    await refuseOverwrites(spare, repository.root, changes);
+    await spare.run(['update-index', '-z', '--stdin'], { input: encodeFields(existing) });
+    await spare.run(['read-tree', '--dry-run', '-m', '-u', from, to]);
+    await git.run(['update-index', '-z', '--index-info'], { input: encodeFields(entries) });
+  } catch (error) {
+    throw error instanceof GitError ? nothingChanged(`git says: ${error.stderr.split('\n')[0]}`) : error;
+  }
+  await spare.run(['read-tree', '-m', '-u', from, to]);
+  await git.run(['update-index', '-q', '--refresh'], { allow: [1] });
+}
+
+/** Git overwrites ignored files without a word, and one of them may be the user's only `.env`. */
+async function refuseOverwrites(git: Git, root: string, changes: FileChange[]): Promise<void> {
+  const kindOf = (path: string) => {
+    try {
+      return lstatSync(join(root, path)).isDirectory() ? 'folder' : 'file';
+    } catch {
+      return undefined;
+    }
+  };
+  const added = changes.filter(({ status }) => status === 'added').map(({ path }) => path);
+  const folders = [...new Set(added.flatMap(foldersOf))];
+  const occupied = [...added.filter(kindOf), ...folders.filter((path) => kindOf(path) === 'file')];
+  if (occupied.length === 0) return;
+  const others = await git.fields(['--literal-pathspecs', 'ls-files', '-z', '--others', '--', ...occupied]);
+  if (others.length > 0) {
+    throw nothingChanged(
+      `the run's work would overwrite ${listSome(others)}, which git ignores`,
+      'Move it away',
+    );
+  }
+}
+
+function nothingChanged(why: string, cure?: string): UsageError {
+  const asBranch = 'Without --here, the work becomes a branch that you can merge by hand.';
+  return new UsageError(`Nothing was changed: ${why}.`, cure ? `${cure}. ${asBranch}` : asBranch);
+}
