@@ -20,7 +20,9 @@ import { asRefusal, malformed, quoted, sendRefusal, stopping } from './refusal.j
 import { troubleOfShortfall } from './trouble.js';
 import type { ModelDoor } from './types.js';
 
+// A sandbox can make endless requests that cost it nothing, and the journal must not fill the disk.
 const MOST_FIELDS_NOTED = 50;
+const MOST_REPORTS_PER_REASON = 1000;
 
 /** What the doors of one run share. */
 export interface Desk {
@@ -48,6 +50,7 @@ export class Door implements ModelDoor {
   private readonly visits = new Map<Visit, Promise<void>>();
   private readonly bodies = new Bodies();
   private readonly fieldsNoted = new Set<string>();
+  private readonly reports = new Map<string, number>();
   private upstream: Promise<Dispatcher> | undefined;
   private calls = 0;
   private latest: Trouble | undefined;
@@ -194,6 +197,9 @@ export class Door implements ModelDoor {
   }
 
   private report({ request, account }: Visit, decision: Pick<EgressEvent, 'allowed' | 'reason' | 'detail'>) {
+    const count = (this.reports.get(decision.reason) ?? 0) + 1;
+    this.reports.set(decision.reason, count);
+    if (count > MOST_REPORTS_PER_REASON) return;
     const url = account.url();
     this.options.onEvent({
       type: 'egress',

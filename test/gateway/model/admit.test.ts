@@ -59,6 +59,13 @@ describe('routes', () => {
     expect(seen).toEqual([]);
   });
 
+  it('journals only so many refusals of one kind, and still one of another', async () => {
+    const { send, events } = await setUp();
+    for (let count = 0; count < 1002; count++) await send({}, { path: '/v1/files' });
+    await send(message({ container: 'c' }));
+    expect(events.map((it) => it.reason)).toEqual([...Array(1000).fill('model-route'), 'model-state']);
+  });
+
   it('inspects a token count as it does a call, and charges nothing for it', async () => {
     const { send, seen, spent } = await setUp((response) => reply(response, { input_tokens: 9 }));
     const path = '/v1/messages/count_tokens';

@@ -1,12 +1,15 @@
+import { createServer } from 'node:https';
 import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it } from 'vitest';
 import { parseWith } from '../../../src/config/parse.js';
+import { createAuthority } from '../../../src/gateway/authority.js';
 import { modelSettingsSchema } from '../../../src/gateway/model/settings.js';
 import { tempDir, writeFiles } from '../../support/temp.js';
 import {
   ASTRA,
+  listen,
   madeUpKey,
   makeDesk,
   message,
@@ -163,6 +166,30 @@ describe("a company's gateway", () => {
     const echo = JSON.parse((await send(message())).text);
     expect(seen[0].headers['x-access-token']).toBe(secret);
     expect(echo).toMatchObject({ 'x-team': 'accounting', 'x-access-token': '*'.repeat(secret.length) });
+  });
+
+  it('gets the key only if its certificate is signed by a CA that the host trusts', async () => {
+    const authority = await createAuthority();
+    const context = await authority.contextFor('localhost');
+    const keys = [];
+    const server = createServer({ SNICallback: (_, done) => done(null, context) }, (request, response) => {
+      keys.push(request.headers['x-api-key']);
+      replyCheaply(response);
+    });
+    const env = { ANTHROPIC_BASE_URL: `https://localhost:${new URL(await listen(server)).port}` };
+
+    const wary = await setUp(undefined, { env });
+    expect((await wary.send(message())).status).toBe(402);
+    expect(wary.door.trouble()).toMatchObject({
+      kind: 'fatal',
+      cure: expect.stringMatching(/NODE_EXTRA_CA_CERTS/),
+    });
+    expect([keys, await wary.spent()]).toEqual([[], { usd: 0, tokens: 0 }]);
+
+    const NODE_EXTRA_CA_CERTS = join(tempDir({ 'ca.pem': authority.pem }), 'ca.pem');
+    const trusting = await setUp(undefined, { env: { ...env, NODE_EXTRA_CA_CERTS } });
+    expect((await trusting.send(message())).status).toBe(200);
+    expect(keys).toEqual([trusting.key]);
   });
 
   it('is not followed when it redirects', async () => {

@@ -48,8 +48,7 @@ export function reply(response, body, status = 200, headers = {}) {
 
 export const replyCheaply = (response) => reply(response, { usage: { input_tokens: 10, output_tokens: 5 } });
 
-async function listen(handler) {
-  const server = createServer(handler);
+export async function listen(server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close().closeAllConnections());
   return `http://127.0.0.1:${server.address().port}`;
@@ -58,13 +57,13 @@ async function listen(handler) {
 /** A provider on loopback, and the requests that it has seen. */
 export async function startProvider(answer = replyCheaply) {
   const seen = [];
-  const url = await listen(async (incoming, response) => {
+  const handle = async (incoming, response) => {
     const raw = await text(incoming).catch(() => '');
     const call = { url: incoming.url, headers: incoming.headers, body: raw && JSON.parse(raw), response };
     seen.push(call);
     answer(response, call, seen.length);
-  });
-  return { url, seen };
+  };
+  return { url: await listen(createServer(handle)), seen };
 }
 
 export function makeDesk({ env = {}, settings = {}, grants = {}, home = tempDir() } = {}) {
@@ -86,7 +85,7 @@ export async function openDoor(desk, options = {}) {
     onEvent: (event) => events.push(event),
     ...options,
   });
-  const url = await listen(door.handle);
+  const url = await listen(createServer(door.handle));
   onTestFinished(door.close);
 
   const start = (body, { path = body?.input ? '/v1/responses' : '/v1/messages', ...rest } = {}) => {

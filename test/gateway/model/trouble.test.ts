@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { describe, expect, it } from 'vitest';
-import { troubleOfAnswer, troubleOfFailure } from '../../../src/gateway/model/trouble.js';
+import { troubleOfAnswer } from '../../../src/gateway/model/trouble.js';
 import { message, messageEvents, reply, replyCheaply, setUp, sse } from './support.js';
 
 const NOW = Date.parse('2026-01-31T02:00:00Z');
@@ -49,16 +49,6 @@ describe("a provider's error", () => {
   ])('with %j ends in %s ms', (headers, ms) =>
     expect(troubleOf(429, {}, headers).retryAt).toBe(ms && NOW + ms),
   );
-
-  it('is not worth waiting for if it is an untrusted certificate', () => {
-    const error = Object.assign(new Error('self-signed certificate'), {
-      code: 'DEPTH_ZERO_SELF_SIGNED_CERT',
-    });
-    expect(troubleOfFailure(callee, error)).toMatchObject({
-      kind: 'fatal',
-      cure: expect.stringMatching(/NODE_EXTRA_CA_CERTS/),
-    });
-  });
 });
 
 describe('a door', () => {
