@@ -10,7 +10,7 @@ export function matcher(globs: string[]): (path: string) => boolean {
     const anchored = some.map((glob) => anchor('', glob));
     return picomatch(
       anchored.flatMap((glob) => [glob, `${glob}/**`]),
-      { dot: true },
+      { dot: true, flags: 's' },
     );
   };
   const wanted = compile(globs.filter((glob) => !glob.startsWith('!')));

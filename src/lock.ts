@@ -12,7 +12,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { codeOf } from './errors.js';
+import { codeOf, unlessMissing } from './errors.js';
 import { livenessOf, type Owner, thisProcess } from './owner.js';
 
 /**
@@ -54,7 +54,7 @@ export function tryLock(dir: string): Lock | undefined {
   return {
     release() {
       clearInterval(heartbeat);
-      ignoreMissing(() => truncateSync(claim));
+      unlessMissing(() => truncateSync(claim));
     },
   };
 }
@@ -73,12 +73,12 @@ export function holderOf(dir: string): Owner | undefined {
 }
 
 function latestClaim(dir: string): number {
-  const names = ignoreMissing(() => readdirSync(dir)) ?? [];
+  const names = unlessMissing(() => readdirSync(dir)) ?? [];
   return Math.max(0, ...names.map(Number).filter(Number.isInteger));
 }
 
 function claimant(dir: string, number: number): Owner | undefined {
-  return ignoreMissing(() => {
+  return unlessMissing(() => {
     const file = join(dir, String(number));
     const text = readFileSync(file, 'utf8');
     if (!text.endsWith('}')) return undefined;
@@ -87,13 +87,4 @@ function claimant(dir: string, number: number): Owner | undefined {
     const heard = () => Date.now() - statSync(file).mtimeMs < SILENT_FOR_DEAD_MS;
     return liveness === 'alive' || (liveness === 'unknown' && heard()) ? owner : undefined;
   });
-}
-
-function ignoreMissing<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
-  }
 }

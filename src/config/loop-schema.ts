@@ -7,13 +7,18 @@ const text = z.string().trim().min(1, 'must not be empty');
 // YAML reads `true` and `3.12` as other things than the text that was meant.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const command = scalar.pipe(text);
+const flag = z.union([z.boolean(), z.stringbool({ error: 'must be true or false' })], {
+  error: 'must be true or false',
+});
 
 function listOf<T extends z.ZodType>(item: T) {
   return z.union([z.array(item), item.transform((one) => [one])]);
 }
 
 function oneOf<const T extends readonly [string, ...string[]]>(...values: T) {
-  return z.preprocess((value) => (typeof value === 'string' ? value.toLowerCase() : value), z.enum(values));
+  const lowered = (value: T[number] | (string & {})) =>
+    typeof value === 'string' ? value.toLowerCase() : value;
+  return z.preprocess(lowered, z.enum(values));
 }
 
 const pattern = text.refine((source) => {
@@ -31,7 +36,7 @@ const builtInAgent = z.strictObject({
   allowedTools: listOf(text).optional().describe('The only tools that the agent may use'),
   disallowedTools: listOf(text).optional(),
   deny: listOf(text).optional().describe('Permission rules that hold in every mode, such as Bash(rm *)'),
-  bare: z.boolean().optional().describe("Ignore the repository's instructions, skills and hooks"),
+  bare: flag.optional().describe("Ignore the repository's instructions, skills and hooks"),
 });
 
 const agent = z.union([
@@ -58,10 +63,10 @@ const longCheck = z.strictObject({
   timeout: duration.prefault('20m'),
   score: score.optional(),
   report: listOf(text).optional().describe('JUnit XML or TAP files that the command writes'),
-  noNewFailures: z.boolean().default(false).describe('Passes while only tests that failed at the base fail'),
-  heldOut: z.boolean().default(false).describe('Hidden from the agent; gates completion'),
+  noNewFailures: flag.default(false).describe('Passes while only tests that failed at the base fail'),
+  heldOut: flag.default(false).describe('Hidden from the agent; gates completion'),
   passes: count.default(1).describe('How many times in a row it must pass for completion'),
-  security: z.boolean().default(false).describe('Ends the run, with exit code 4, if it ever fails'),
+  security: flag.default(false).describe('Ends the run, with exit code 4, if it ever fails'),
 });
 
 const check = z
@@ -105,6 +110,9 @@ const service = z.strictObject({
   ports: listOf(z.number().int().min(1).max(65_535)),
   command: command.optional(),
   env: variables.default({}),
+  writable: listOf(z.string().regex(/^\/./, 'needs an absolute path'))
+    .optional()
+    .describe('Folders that the service can write, beside the volumes that its image declares'),
   ready: command.optional().describe('Succeeds, in the service, once it can be used'),
 });
 
@@ -125,8 +133,8 @@ export const loopSchema = z.strictObject({
   goal: text.optional(),
   judge: agent.optional(),
   promise: command.optional(),
-  gate: z.boolean().default(false).describe('Run the checks when the agent tries to stop'),
-  repeat: z.boolean().default(false).describe('Go on, although the checks pass, until nothing changes'),
+  gate: flag.default(false).describe('Run the checks when the agent tries to stop'),
+  repeat: flag.default(false).describe('Go on, although the checks pass, until nothing changes'),
   parallel: count.default(1).describe("How many of the plan's tasks to work on at once"),
   context: oneOf('fresh', 'continue').default('fresh'),
   when: command.optional().describe('The loop runs only if this succeeds'),
@@ -151,7 +159,7 @@ export const loopSchema = z.strictObject({
     ])
     .default([]),
   checks: z.union([
-    z.literal('none').transform((): z.output<typeof check>[] => []),
+    oneOf('none').transform((): z.output<typeof check>[] => []),
     z.array(check).min(1),
     check.transform((one) => [one]),
   ]),

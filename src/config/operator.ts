@@ -1,8 +1,12 @@
 import { readFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { z } from 'zod';
 import { codeOf, messageOf, UsageError } from '../errors.js';
+import { modelSettingsSchema } from '../gateway/model/settings.js';
+import { notifySettingsSchema } from '../notify/settings.js';
 import { configFile, type HostEnv } from '../paths.js';
 import { parseWith } from './parse.js';
+import { resolvePolicyNames } from './policy-names.js';
 import { readYaml } from './read.js';
 import { count, dollars, duration } from './units.js';
 
@@ -12,6 +16,8 @@ const cap = z.strictObject({ usd: dollars.optional(), tokens: count.optional() }
 const operatorSchema = z.strictObject({
   version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
   runtime: z.string().optional(),
+  models: modelSettingsSchema.prefault({}),
+  notify: notifySettingsSchema.prefault({}),
   /** Built-in names or files, added to every run. */
   policy: z.array(z.string()).default([]),
   /** What a loop may ask for without `roundpen trust`. */
@@ -35,5 +41,6 @@ export function loadOperatorConfig(env: HostEnv): OperatorConfig {
       );
     }
   }
-  return parseWith(operatorSchema, readYaml(bytes, file) ?? {}, file);
+  const config = parseWith(operatorSchema, readYaml(bytes, file) ?? {}, file);
+  return { ...config, policy: resolvePolicyNames(config.policy, dirname(file)) };
 }

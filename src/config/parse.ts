@@ -6,7 +6,7 @@ type Path = PropertyKey[];
 
 /** Validates `value`, or throws one error that says what is wrong with it in the user's terms. */
 export function parseWith<T extends z.ZodType>(schema: T, value: unknown, name: string): z.output<T> {
-  const result = schema.safeParse(value, { reportInput: true });
+  const result = schema.safeParse(respell(schema, value), { reportInput: true });
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap((issue) => narrow(issue, []));
   // A misspelt key also makes the right one missing, and is the better thing to say.
@@ -16,6 +16,23 @@ export function parseWith<T extends z.ZodType>(schema: T, value: unknown, name: 
   throw new UsageError(
     problems.length === 1 ? `${name}: ${only}` : `${name}:\n  ${problems.slice(0, 10).join('\n  ')}`,
   );
+}
+
+/** Forgives `Checks` for `checks` and `max_turns` for `maxTurns`, where that can mean only one thing. */
+export function respell(schema: z.ZodType, value: unknown, path: Path = []): unknown {
+  if (value === null || typeof value !== 'object' || path.length > 8) return value;
+  if (Array.isArray(value)) return value.map((item, at) => respell(schema, item, [...path, at]));
+  const known = keysAt(schema, path);
+  const respelt = new Map<string, unknown>();
+  for (const [key, inner] of Object.entries(value)) {
+    const meant = known.find((it) => plain(it) === plain(key) && !(it in value) && !respelt.has(it)) ?? key;
+    respelt.set(meant, respell(schema, inner, [...path, meant]));
+  }
+  return Object.fromEntries(respelt);
+}
+
+function plain(key: string): string {
+  return key.toLowerCase().replace(/[-_ ]/g, '');
 }
 
 /** Of a union's alternatives, keeps the one that the user evidently meant. */
@@ -89,7 +106,7 @@ interface Definition {
 }
 
 function keysAt(schema: z.ZodType | undefined, path: Path): string[] {
-  if (!schema) return [];
+  if (!schema?.def) return [];
   const def = schema.def as Definition;
   const [next, ...rest] = path;
   if (def.shape) return next === undefined ? Object.keys(def.shape) : keysAt(def.shape[next], rest);
@@ -101,7 +118,6 @@ function keysAt(schema: z.ZodType | undefined, path: Path): string[] {
 
 /** The candidate that `word` is a slip of the keyboard for, if there is one. */
 export function closest(word: string, candidates: string[]): string | undefined {
-  const plain = (text: string) => text.toLowerCase().replace(/[-_ ]/g, '');
   const scored = candidates.map((candidate) => ({
     candidate,
     edits: editDistance(plain(word), plain(candidate)),

@@ -8,7 +8,11 @@ export function readYaml(bytes: Uint8Array, name: string): unknown {
     .text.replace(/\r\n?/g, '\n')
     // Indentation pasted from a web page.
     .replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
-  const document = parseDocument(text, { merge: true, logLevel: 'silent' });
+  const parse = (source: string) => parseDocument(source, { merge: true, logLevel: 'silent' });
+  const asWritten = parse(text);
+  // YAML forbids tabs as indentation, but they are unambiguous where no line uses spaces.
+  const tabbed = asWritten.errors.length > 0 && !/^\t* +\S/m.test(text);
+  const document = tabbed ? parse(text.replace(/^\t+/gm, (tabs) => '  '.repeat(tabs.length))) : asWritten;
   const [error] = [...document.errors, ...document.warnings];
   if (error) {
     const line = error.linePos?.[0].line ?? 1;
@@ -27,7 +31,7 @@ export function readYaml(bytes: Uint8Array, name: string): unknown {
 }
 
 function cureFor(code: string, source: string): string {
-  if (/^ *\t/.test(source)) return 'Indent with spaces: YAML does not allow tabs there.';
+  if (/^ *\t/.test(source)) return 'Indent with spaces alone: mixed with them, a tab has no certain width.';
   if (code === 'DUPLICATE_KEY') return 'Keep one of the two.';
   if (code === 'MULTIPLE_DOCS') return 'Remove the --- line, or put the text above it in a comment.';
   return 'Check the indentation, start a title or remark with #, and put quotes around a value that holds ": " or starts with a symbol.';

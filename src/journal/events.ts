@@ -54,6 +54,8 @@ export type EventBody =
   /** The last hurdle at a head: held-out checks, and checks that must pass several times. */
   | { type: 'head.confirmed'; commit: string; checks: CheckResult[] }
   | ({ type: 'run.ended' } & Ending)
+  /** The journal so far came from another machine, and grants nothing on this one. */
+  | { type: 'run.imported'; repository: RunStarted['repository'] }
   | { type: 'run.delivered'; how: 'branch' | 'here' | 'pr'; commit: string; where: string };
 
 /** What a run is bound to from its start. */
@@ -78,6 +80,17 @@ export interface RunStarted extends Frozen {
   trigger?: { kind: string; routine: string };
   /** Budgets that this run shares with others, such as its routine's. */
   budgets?: Budget[];
+  /** Untracked files that the operator lets into the workspace, from the repository's root. */
+  files?: string[];
+  /** The policies that the operator named by flag, which a reload keeps. */
+  operatorPolicy?: string[];
+  /** Where the loop was read from, for a reload. */
+  source?: {
+    prefix?: string;
+    loop?: string | false;
+    overrides?: Record<string, unknown>;
+    planOnly?: boolean;
+  };
 }
 
 export interface IterationOutcome {
@@ -95,6 +108,8 @@ export interface IterationOutcome {
   /** The agent's last message, and its notes. Both are the agent's words. */
   result: string;
   notes: string;
+  /** What the agent says that it cost, to set beside the meter. */
+  reportedUsd?: number;
   promised: boolean;
   vetoes: Veto[];
   /** Protected files that changed under an `allowEdit` glob. */
@@ -115,7 +130,8 @@ export interface TaskEnding {
 
 export interface Ruling {
   commit: string;
-  ruling: 'met' | 'not-met' | 'impossible';
+  /** `none` where the judge failed, or gave no ruling. */
+  ruling: 'met' | 'not-met' | 'impossible' | 'none';
   reason: string;
 }
 

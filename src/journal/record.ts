@@ -1,6 +1,6 @@
 import type { CheckResult } from '../checks/types.js';
 import type { Status, Verdict } from './events.js';
-import type { RunState } from './state.js';
+import type { RunState, TaskState } from './state.js';
 
 /** The JSON that scripts read. Fields may be added here, and never changed or taken away. */
 
@@ -65,14 +65,10 @@ export function recordOf(state: RunState) {
     costNotional: state.notional,
     baseChecks: (state.baseChecks ?? []).map(checkRecord),
     checks: checksAtHead(state).map(checkRecord),
-    tasks: state.tasks.map(({ id, title, required, state, by, reason }) => ({
-      id,
-      title,
-      required,
-      state,
-      by,
-      reason,
-    })),
+    tasks: state.tasks.map((task) => {
+      const { id, title, required, by, reason } = task;
+      return { id, title, required, state: standingOf(task), by, reason };
+    }),
     rulings: state.rulings,
     iterations: state.iterations.map((it) => ({
       n: it.n,
@@ -85,7 +81,11 @@ export function recordOf(state: RunState) {
       costUsd: roundUsd(it.costUsd),
       startedAt: it.startedAt,
       endedAt: it.endedAt,
+      result: it.result,
+      notes: it.notes,
+      promised: it.promised,
       vetoes: it.vetoes,
+      exempted: it.exempted,
       checks: it.checks.map(checkRecord),
     })),
     egress: state.egress,
@@ -93,6 +93,10 @@ export function recordOf(state: RunState) {
     warnings: state.warnings,
     deliveries: state.deliveries,
   };
+}
+
+export function standingOf({ state, required }: TaskState): TaskState['state'] | 'skipped' {
+  return state === 'open' && !required ? 'skipped' : state;
 }
 
 /** The latest word on each check at the head, held-out ones included. */

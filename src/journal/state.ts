@@ -36,6 +36,8 @@ export interface RunState extends Omit<RunStarted, 'type'> {
   egress: EgressTotal[];
   deniedTools: { tool: string; summary: string; iteration?: number }[];
   warnings: string[];
+  /** It came from another machine, and has not been bound to this one's policy yet. */
+  imported?: boolean;
   deliveries: { how: string; commit: string; where: string }[];
 }
 
@@ -88,7 +90,7 @@ export function initialState({ type: _, at, ...started }: RunStarted & { at: str
 
 /** Folds one event in. It changes `state` in place, so that a long run costs no more per event. */
 export function applyEvent(state: RunState, event: RunEvent): void {
-  if (state.status === 'running' && event.type !== 'run.resumed' && event.type !== 'run.delivered') {
+  if (state.status === 'running' && !['run.resumed', 'run.imported', 'run.delivered'].includes(event.type)) {
     state.activeMs += Math.max(0, Date.parse(event.at) - Date.parse(state.updatedAt));
   }
   state.updatedAt = event.at;
@@ -159,6 +161,10 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.status = event.status;
       state.ending = { status: event.status, reason: event.reason, next: event.next, result: event.result };
       break;
+    case 'run.imported':
+      Object.assign(state, { imported: true, repository: event.repository });
+      Object.assign(state, { files: [], operatorPolicy: [], source: undefined, budgets: undefined });
+      break;
     case 'run.delivered':
       state.deliveries.push({ how: event.how, commit: event.commit, where: event.where });
       break;
@@ -169,7 +175,7 @@ type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
 function resume(state: RunState, event: Event<'run.resumed'>): void {
   if (event.reloaded)
-    Object.assign(state, event.reloaded, { baseChecks: undefined, confirmation: undefined });
+    Object.assign(state, event.reloaded, { baseChecks: undefined, confirmation: undefined, imported: false });
   const allowEdit = [...state.loop.allowEdit, ...(event.allowEdit ?? [])];
   state.loop = { ...state.loop, limits: event.limits, allowEdit };
   state.status = 'running';
@@ -222,4 +228,8 @@ function countEgress(
   const total = totals.find((it) => fields.every((field) => it[field] === key[field]));
   if (total) total.count += 1;
   else if (totals.length < MOST_LISTED) totals.push({ ...key, count: 1 });
+}
+
+export function totalTokens({ usage }: RunState): number {
+  return usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
 }
