@@ -1,0 +1,36 @@
+import { runInNewContext } from 'node:vm';
+import { messageOf, UsageError } from '../errors.js';
+import { lastJson } from './words.js';
+
+type Schema = Record<string, unknown>;
+
+/** Holds an answer to the loop's `output` schema. */
+export async function readAnswer(
+  schema: Schema,
+  text: string,
+): Promise<{ value: unknown } | { problem: string }> {
+  const value = lastJson(text);
+  if (value === undefined) return { problem: 'the answer does not end with JSON' };
+  const problem = (await compileOutputSchema(schema))(value);
+  return problem ? { problem: `the answer does not fit the output schema: ${problem}` } : { value };
+}
+
+export async function compileOutputSchema(schema: Schema): Promise<(value: unknown) => string | undefined> {
+  const Ajv = String(schema.$schema).includes('draft-07')
+    ? (await import('ajv')).Ajv
+    : (await import('ajv/dist/2020.js')).Ajv2020;
+  const ajv = new Ajv({ allErrors: true, strictTypes: false, validateFormats: false, logger: false });
+  try {
+    const validate = ajv.compile({ ...schema, $async: false });
+    // A stranger's schema can hold a pattern that never finishes.
+    const fits = (value: unknown) =>
+      runInNewContext('fits()', { fits: () => validate(value) }, { timeout: 5000 });
+    return (value) =>
+      fits(value) ? undefined : ajv.errorsText(validate.errors?.slice(0, 5), { dataVar: 'answer' });
+  } catch (error) {
+    throw new UsageError(
+      `output is not a JSON Schema: ${messageOf(error)}`,
+      'Write it to draft 7 or 2020-12.',
+    );
+  }
+}

@@ -1,0 +1,39 @@
+import type { CheckResult } from '../checks/types.js';
+import type { Check, Loop } from '../config/loop-schema.js';
+import type { Task } from '../plan/types.js';
+
+/** Which commands judge a snapshot. */
+
+export const BUILD = '(build)';
+const TIMEOUT_MS = 20 * 60_000;
+
+function plainCheck(name: string, run: string): Check {
+  return { name, run, timeout: TIMEOUT_MS, noNewFailures: false, heldOut: false, passes: 1, security: false };
+}
+
+export function buildCheck(loop: Loop): Check[] {
+  return loop.build === undefined ? [] : [plainCheck(BUILD, loop.build)];
+}
+
+export function taskCheckName(id: string): string {
+  return `task ${id}`;
+}
+
+export function taskChecks(tasks: Pick<Task, 'id' | 'check'>[]): Check[] {
+  return tasks.flatMap(({ id, check }) =>
+    check === undefined ? [] : [plainCheck(taskCheckName(id), check)],
+  );
+}
+
+/** What runs on every iteration. A task's check stays on after the task closes, to keep it closed. */
+export function openChecks(loop: Loop, tasks: Pick<Task, 'id' | 'check'>[]): Check[] {
+  return [...loop.checks.filter((check) => !check.heldOut), ...taskChecks(tasks)];
+}
+
+/** Results as the journal keeps them: test ids are large, and a resume can measure them again. */
+export function forJournal(results: CheckResult[]): CheckResult[] {
+  return results.map(({ tests: _, ...result }) => ({
+    ...result,
+    output: result.output.slice(result.passed ? -1000 : -8000),
+  }));
+}

@@ -1,0 +1,106 @@
+import { gaveWayToTests } from '../checks/ids/suite.js';
+import type { CheckResult, Tests } from '../checks/types.js';
+import type { Check } from '../config/loop-schema.js';
+import { listSome, plural } from '../format.js';
+
+/** Pure comparisons of one check's results on two snapshots. */
+
+/** Why `after` is worse than `before`, if it is. Tests that `excused` names may be gone or skipped. */
+export function regression(
+  check: Check,
+  before: CheckResult,
+  after: CheckResult,
+  excused: (test: string) => boolean = () => false,
+): string | undefined {
+  const lost = lostTests(before.tests ?? {}, after.tests ?? {}, excused);
+  if (before.passed && !after.passed)
+    return `${check.name} passed before and fails now: ${(after.tests && lost) ?? after.summary}`;
+  if (lost) return `${check.name}: ${after.tests ? lost : `its tests no longer run (${after.summary})`}`;
+  if (before.score === undefined) return undefined;
+  if (after.score === undefined)
+    return `${check.name} had a score of ${before.score} and is unmeasured now (${after.summary})`;
+  if (gain(check, before.score, after.score) < 0)
+    return `${check.name} got worse, from ${before.score} to ${after.score}`;
+  return undefined;
+}
+
+function lostTests(before: Tests, after: Tests, excused: (test: string) => boolean): string | undefined {
+  const moved = (from: string, to: string | undefined) =>
+    Object.keys(before).filter(
+      (id) => before[id] === from && after[id] === to && (to === 'failed' || !excused(id)),
+    );
+  const ids = Object.keys(after);
+  const vanished = moved('failed', undefined).filter((id) => !gaveWayToTests(id, ids));
+  const losses: [string[], string][] = [
+    [moved('passed', 'failed'), 'went from passing to failing'],
+    [[...moved('passed', undefined), ...vanished], 'went missing'],
+    [[...moved('passed', 'skipped'), ...moved('failed', 'skipped')], 'became skipped'],
+  ];
+  const said = losses
+    .filter(([ids]) => ids.length > 0)
+    .map(([ids, what]) => `${plural(ids.length, 'test')} ${what} (${listSome(ids)})`);
+  return said.join('; ') || undefined;
+}
+
+/** How `after` is better than `before`, if it is. */
+export function improvement(check: Check, before: CheckResult, after: CheckResult): string | undefined {
+  if (after.flaky) return undefined;
+  if (after.passed && !before.passed) return `${check.name} passes now`;
+  const green = turnedGreen(before, after);
+  if (green > 0) return `${check.name}: ${plural(green, 'more test')} passing (${after.summary})`;
+  if (after.score === undefined) return undefined;
+  if (before.score === undefined) return `${check.name} can be measured now, at ${after.score}`;
+  return gain(check, before.score, after.score) > 0
+    ? `${check.name} improved from ${before.score} to ${after.score}`
+    : undefined;
+}
+
+function turnedGreen(before: CheckResult, { tests: after = {} }: CheckResult): number {
+  const earlier = before.tests ?? {};
+  const failed = Object.keys(earlier).filter((id) => earlier[id] === 'failed');
+  // New tests are no progress while the ones that were failing go on failing beside them.
+  const newCount = failed.length === 0 || failed.some((id) => !(id in after));
+  const fresh = newCount ? newTests(earlier, after) : [];
+  return [...failed, ...fresh].filter((id) => after[id] === 'passed').length;
+}
+
+function newTests(before: Tests, after: Tests): string[] {
+  return Object.keys(after).filter((id) => !Object.hasOwn(before, id));
+}
+
+/** Positive where `to` is better, negative where it is worse, and 0 within the tolerance. */
+function gain({ score }: Check, from: number, to: number): number {
+  const change = score?.better === 'lower' ? from - to : to - from;
+  return Math.abs(change) > (score?.tolerance ?? 0) ? change : 0;
+}
+
+/** Whether the check passes and has reached its target. */
+export function isMet({ score }: Check, result: CheckResult | undefined): boolean {
+  if (!result?.passed) return false;
+  if (score?.target === undefined) return true;
+  if (result.score === undefined) return false;
+  return score.better === 'lower' ? result.score <= score.target : result.score >= score.target;
+}
+
+/** Under `noNewFailures`, a suite passes when all that fails in it failed at the base. */
+export function excuseKnownFailures(check: Check, result: CheckResult, base: CheckResult): CheckResult {
+  if (!check.noNewFailures || result.passed || !result.exitCode || !result.counts?.passed) return result;
+  const failed = Object.entries(result.tests ?? {}).filter(([, state]) => state === 'failed');
+  if (failed.length === 0 || failed.some(([id]) => base.tests?.[id] !== 'failed')) return result;
+  return { ...result, passed: true, summary: `${result.summary}, with no new failures` };
+}
+
+export function named(results: CheckResult[] | undefined, name: string): CheckResult | undefined {
+  return results?.find((result) => result.name === name);
+}
+
+/** `before` with the best score so far, so that a tolerance cannot be used up again in every iteration. */
+export function withBestScore(
+  { score: rule }: Check,
+  before: CheckResult,
+  earlier: CheckResult[],
+): CheckResult {
+  if (before.score === undefined) return before;
+  const scores = earlier.flatMap(({ name, score }) => (name === before.name ? (score ?? []) : []));
+  return { ...before, score: (rule?.better === 'lower' ? Math.min : Math.max)(before.score, ...scores) };
+}

@@ -1,0 +1,68 @@
+import type { Ending } from '../journal/events.js';
+import { decide } from './accept.js';
+import { forJournal } from './checks.js';
+import { conclude } from './conclude.js';
+import { failedTask, govern } from './governor.js';
+import { type Head, haltOnSecurityFailure, measureHead } from './head.js';
+import { type Assignment, pick } from './pick.js';
+import { type Context, Halt } from './ports.js';
+import { type Work, work } from './work.js';
+
+/**
+ * The control loop: measure, pick, run, accept, govern. Up to `parallel` agents work at once, and
+ * their changes are judged one at a time, each on top of the last. It may also end by throwing a `Halt`.
+ */
+export async function drive(context: Context): Promise<Ending> {
+  const { state, stopSoon } = context;
+  const head = await measureHead(context);
+  const underWay = new Map<Assignment, Promise<Work | Halt>>();
+  let halt: Error | undefined;
+
+  for (;;) {
+    const success = underWay.size === 0 ? await conclude(context, head) : undefined;
+    if (success) return success;
+    if (stopSoon.aborted) halt ??= stopSoon.reason;
+    const ending = govern(state, underWay.size);
+    if (underWay.size === 0 && halt) throw halt;
+    if (underWay.size === 0 && ending) return ending;
+
+    const hasRoom = !halt && !ending && underWay.size < state.loop.parallel;
+    const next = hasRoom ? await pick(context, head, [...underWay.keys()]) : undefined;
+    if (next) {
+      underWay.set(next, start(context, next));
+      continue;
+    }
+
+    const [assignment, done] = await firstDone(underWay);
+    underWay.delete(assignment);
+    if (!(done instanceof Halt)) await integrate(context, head, done);
+    halt ??= done instanceof Halt ? done : done.halt;
+  }
+}
+
+/** One agent's halt, such as a spent budget, still lets the others' finished work be judged. */
+function start(context: Context, assignment: Assignment): Promise<Work | Halt> {
+  const started = work(context, assignment).catch((error) => {
+    if (error instanceof Halt && !context.stopNow.aborted) return error;
+    throw error;
+  });
+  // It may fail while another's change is being judged, before anyone waits for it.
+  started.catch(() => {});
+  return started;
+}
+
+function firstDone<K, V>(running: Map<K, Promise<V>>): Promise<readonly [K, V]> {
+  return Promise.race([...running].map(async ([key, promise]) => [key, await promise] as const));
+}
+
+async function integrate(context: Context, head: Head, done: Work): Promise<void> {
+  const outcome = await decide(context, head, done);
+  context.record({ type: 'iteration.ended', ...outcome, checks: forJournal(outcome.checks) });
+  if (outcome.verdict === 'accepted') {
+    head.checks = outcome.checks;
+    head.checked = outcome.checked ?? context.state.head;
+  }
+  haltOnSecurityFailure(context, outcome.checks);
+  const failed = done.halt ? undefined : failedTask(context.state);
+  if (failed) context.record({ type: 'task.ended', ...failed });
+}

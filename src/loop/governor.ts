@@ -1,0 +1,113 @@
+import { formatUsd, listSome, plural } from '../format.js';
+import type { Ending, TaskEnding } from '../journal/events.js';
+import { type Iteration, type RunState, totalTokens } from '../journal/state.js';
+import { readyTasks, unfinishedTasks } from './tasks.js';
+import { claimOf } from './words.js';
+
+/** What stops a run that has not succeeded. Pure: the clock and the person speak through signals. */
+export function govern(state: RunState, underWay: number): Ending | undefined {
+  const stuck = underWay === 0 ? (blocked(state) ?? outOfTasks(state)) : undefined;
+  return stuck ?? repeated(state) ?? stalled(state) ?? overLimit(state, underWay);
+}
+
+function overLimit(state: RunState, underWay: number): Ending | undefined {
+  const { id, iterations, costUsd } = state;
+  const { limits } = state.loop;
+  if (iterations.length + underWay >= limits.iterations) {
+    const reason = `Reached the limit of ${plural(limits.iterations, 'iteration')}.`;
+    return {
+      status: 'iteration-limit',
+      reason,
+      next: `roundpen resume ${id} --iterations ${limits.iterations * 2}`,
+    };
+  }
+  if (costUsd >= limits.usd) {
+    const reason = `Spent the budget of ${formatUsd(limits.usd)}.`;
+    return { status: 'budget', reason, next: `roundpen resume ${id} --usd ${limits.usd * 2}` };
+  }
+  if (limits.tokens && totalTokens(state) >= limits.tokens) {
+    const reason = `Used the budget of ${limits.tokens} tokens.`;
+    return { status: 'budget', reason, next: `roundpen resume ${id} --tokens ${limits.tokens * 2}` };
+  }
+  return undefined;
+}
+
+function blocked(state: RunState): Ending | undefined {
+  const last = sinceResume(state).at(-1);
+  const why = last && !onPlan(state, last) ? claimOf(last.notes).blocked : undefined;
+  return why
+    ? { status: 'blocked', reason: `The agent says that it is blocked: ${why}`, next: steer(state) }
+    : undefined;
+}
+
+function outOfTasks(state: RunState): Ending | undefined {
+  const failed = state.tasks.filter((task) => task.state === 'failed');
+  if (unfinishedTasks(state.tasks).length === 0 || readyTasks(state.tasks).length > 0) return undefined;
+  return {
+    status: failed.every((task) => task.reason?.startsWith('blocked')) ? 'blocked' : 'stalled',
+    reason: `No task is left to try, and ${failed.length} failed: ${listSome(failed.map(({ title }) => title))}.`,
+    next: steer(state),
+  };
+}
+
+function repeated(state: RunState): Ending | undefined {
+  const recent = sinceResume(state);
+  const last = recent.at(-1);
+  if (last?.verdict !== 'rejected') return undefined;
+  const streak = trailing(recent, (it) => it.verdict === 'rejected' && it.reason === last.reason);
+  // Attempts at one task count once: failing it moves the loop on, and that may well be the cure.
+  const times = new Set(streak.map((it) => (onPlan(state, it) ? it.task?.id : it.n))).size;
+  if (times < state.loop.limits.repeats) return undefined;
+  const reason = `Rejected ${streak.length} times in a row for the same reason: ${last.reason}`;
+  return { status: 'repeated-failure', reason, next: steer(state) };
+}
+
+function stalled(state: RunState): Ending | undefined {
+  const recent = sinceResume(state);
+  const streak = trailing(recent, (it, at) => !onPlan(state, it) && isStall(recent, at));
+  if (streak.length < state.loop.limits.stalls) return undefined;
+  const reason = `No progress in ${plural(streak.length, 'iteration')} in a row. The last: ${recent.at(-1)?.reason}`;
+  return { status: 'stalled', reason, next: steer(state) };
+}
+
+/** The task that the latest iteration was the last chance for, if any. */
+export function failedTask(state: RunState): TaskEnding | undefined {
+  const recent = sinceResume(state);
+  const last = recent.at(-1);
+  const task = state.tasks.find(({ id }) => id === last?.task?.id);
+  if (!last || task?.state !== 'open') return undefined;
+  const why = claimOf(last.notes).blocked;
+  if (why) return { id: task.id, state: 'failed', reason: `blocked: ${why}` };
+  const attempts = recent.filter((it) => it.task?.id === task.id);
+  const stalls = trailing(attempts, (_, at) => isStall(attempts, at)).length;
+  if (stalls < state.loop.limits.attempts) return undefined;
+  return {
+    id: task.id,
+    state: 'failed',
+    reason: `no progress in ${plural(stalls, 'attempt')}; the last: ${last.reason}`,
+  };
+}
+
+/** Groundwork is allowed: an accepted iteration without progress is a stall only from the third in a row. */
+function isStall(iterations: Iteration[], at: number): boolean {
+  const idle = (it: Iteration | undefined) => it?.verdict === 'accepted' && !it.progress;
+  return (
+    iterations[at]?.verdict !== 'accepted' || [at, at - 1, at - 2].every((index) => idle(iterations[index]))
+  );
+}
+
+function trailing(iterations: Iteration[], test: (iteration: Iteration, at: number) => boolean): Iteration[] {
+  return iterations.slice(iterations.findLastIndex((it, at) => !test(it, at)) + 1);
+}
+
+function sinceResume(state: RunState): Iteration[] {
+  return state.iterations.slice(state.resumedAfter);
+}
+
+function onPlan({ tasks }: RunState, { task }: Iteration): boolean {
+  return task !== undefined && tasks.some(({ id }) => id === task.id);
+}
+
+export function steer({ id }: RunState): string {
+  return `roundpen resume ${id} --feedback "<what to do differently>"`;
+}

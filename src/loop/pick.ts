@@ -1,0 +1,77 @@
+import { EnvironmentError } from '../errors.js';
+import { truncate } from '../format.js';
+import type { RunState } from '../journal/state.js';
+import type { Task } from '../plan/types.js';
+import { howItFailed, runAtHead } from './command.js';
+import type { Head } from './head.js';
+import type { Context } from './ports.js';
+import { readyTasks } from './tasks.js';
+
+/** One iteration's number and task. With no task, the prompt alone says what to do. */
+export interface Assignment {
+  n: number;
+  task?: Pick<Task, 'id' | 'title' | 'details' | 'check' | 'allowEdit'>;
+}
+
+/** What to work on next, or undefined if that must wait for the iterations under way. */
+export async function pick(
+  context: Context,
+  head: Head,
+  underWay: Assignment[],
+): Promise<Assignment | undefined> {
+  const { state } = context;
+  const numbers = new Set([...state.iterations, ...underWay].map(({ n }) => n));
+  let n = 1;
+  while (numbers.has(n)) n++;
+
+  const isFree = (task: { id: string }) => !underWay.some((other) => other.task?.id === task.id);
+  const chosen =
+    state.loop.pick === undefined ? undefined : await askPickCommand(context, state.loop.pick, head, n);
+  const task = chosen && isFree(chosen) ? chosen : readyTasks(state.tasks).find(isFree);
+  return task || underWay.length === 0 ? { n, task } : undefined;
+}
+
+async function askPickCommand(
+  context: Context,
+  command: string,
+  head: Head,
+  n: number,
+): Promise<Assignment['task']> {
+  const [ran] = await runAtHead(context, [
+    { run: command, input: JSON.stringify(facts(context.state, head, n)) },
+  ]);
+  if (ran?.code !== 0) {
+    throw new EnvironmentError(
+      `The pick command ${ran && howItFailed(ran)}`,
+      'Fix it, then resume with --reload.',
+    );
+  }
+  const [first = '', ...rest] = ran.stdout.trim().split('\n');
+  const title = first.trim();
+  if (title === '') return undefined;
+  const planned = context.state.tasks.find((task) => task.id === title || task.title === title);
+  if (planned) return planned.state === 'open' ? planned : undefined;
+  return { id: truncate(title, 200), title: truncate(title, 500), details: rest.join('\n').trim() };
+}
+
+function facts({ tasks, iterations }: RunState, head: Head, n: number) {
+  return {
+    schemaVersion: 1,
+    iteration: n,
+    checks: head.checks.map(({ name, passed, score, tests = {}, output }) => ({
+      name,
+      passed,
+      score,
+      failing: Object.keys(tests).filter((id) => tests[id] === 'failed'),
+      output,
+    })),
+    tasks: tasks.map(({ id, title, state, required, dependsOn }) => ({
+      id,
+      title,
+      state,
+      required,
+      dependsOn,
+    })),
+    iterations: iterations.map(({ n, task, verdict, reason }) => ({ n, task: task?.id, verdict, reason })),
+  };
+}

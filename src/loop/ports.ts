@@ -1,0 +1,67 @@
+import { posix } from 'node:path';
+import type { Loop } from '../config/loop-schema.js';
+import { EnvironmentError } from '../errors.js';
+import type { Trouble } from '../gateway/types.js';
+import type { Ending, EventBody, Role } from '../journal/events.js';
+import type { RunState } from '../journal/state.js';
+import { WORKSPACE } from '../sandbox/layout.js';
+import type { Shell } from '../sandbox/types.js';
+import type { Capture, Store } from '../snapshot/types.js';
+
+/** All that the loop knows of the world. */
+export interface Context {
+  /** Follows from `record`. The loop keeps nothing else that a resume would need. */
+  readonly state: RunState;
+  record(event: EventBody): void;
+  step: Step;
+  store: Store;
+  /** Start nothing new. Its reason is a `Halt`. */
+  stopSoon: AbortSignal;
+  /** Drop what is under way. It implies `stopSoon`. */
+  stopNow: AbortSignal;
+  /** When time is up, in epoch milliseconds. */
+  deadline: number;
+  sleepUntil(time: number): Promise<void>;
+  conversation: { load(): Buffer | undefined; save(session: Buffer | undefined): void };
+}
+
+/** The one primitive: do some work on a snapshot, in a fresh sandbox, under a policy and a budget. */
+export type Step = <T>(request: StepRequest, work: (bench: Bench) => Promise<T>) => Promise<T>;
+
+export interface StepRequest {
+  role: Role;
+  snapshot: string;
+  iteration?: number;
+  /** Put the held-out files in. */
+  heldOut?: boolean;
+  signal: AbortSignal;
+}
+
+/** A step's sandbox, while it lasts. */
+export interface Bench {
+  step: string;
+  /** Adds `env` to every command. */
+  shell: Shell;
+  env: Record<string, string>;
+  /** The MCP servers that the policy grants, by name. */
+  mcp: Record<string, string>;
+  busy(): boolean;
+  trouble(): Trouble | undefined;
+  killAll(): Promise<void>;
+  capture(): Promise<Capture>;
+}
+
+/** Thrown to end the run from wherever that becomes clear. */
+export class Halt extends Error {
+  constructor(readonly ending: Ending) {
+    super(ending.reason);
+  }
+}
+
+/** `setup` failed. On the base that ends the run; on an agent's change it only rejects the change. */
+export class SetupFailed extends EnvironmentError {}
+
+/** Where the loop's commands start, in a sandbox. */
+export function workDir(loop: Loop, below = ''): string {
+  return posix.join(WORKSPACE, loop.dir, below).replace(/\/$/, '');
+}

@@ -1,0 +1,90 @@
+import type { CheckResult } from '../checks/types.js';
+import type { TaskEnding } from '../journal/events.js';
+import type { TaskState } from '../journal/state.js';
+import type { Plan, Task } from '../plan/types.js';
+import { taskCheckName } from './checks.js';
+import { named } from './compare.js';
+
+/** Pure decisions about the plan's tasks. */
+
+/** Open tasks that can be worked on now, best first. Optional ones count only where a required one needs them. */
+export function readyTasks(tasks: TaskState[]): TaskState[] {
+  const byId = new Map(tasks.map((task) => [task.id, task]));
+  const needed = new Set(tasks.filter((task) => task.required && task.state === 'open'));
+  for (const task of needed) {
+    for (const dependency of task.dependsOn.flatMap((id) => byId.get(id) ?? [])) {
+      if (dependency.state === 'open') needed.add(dependency);
+    }
+  }
+  return tasks.filter(
+    (task) => needed.has(task) && task.dependsOn.every((id) => (byId.get(id)?.state ?? 'done') === 'done'),
+  );
+}
+
+export function unfinishedTasks(tasks: TaskState[]): TaskState[] {
+  return tasks.filter((task) => task.required && task.state !== 'done');
+}
+
+export function closedByCheck(tasks: TaskState[], checks: CheckResult[]): TaskEnding[] {
+  const results = new Map(checks.map((result) => [result.name, result]));
+  return tasks
+    .filter(({ id, state }) => {
+      const result = results.get(taskCheckName(id));
+      return state !== 'done' && result?.passed && !result.flaky;
+    })
+    .map(({ id }) => ({ id, state: 'done', by: 'check' }));
+}
+
+export interface Word {
+  /** The plan as the agent left it. */
+  plan: Plan | undefined;
+  /** The picked task, if the agent wrote `done`. */
+  claimed: string | undefined;
+  endedNormally: boolean;
+  /** It changed more than the plan and progress files. */
+  worked: boolean;
+  /** The checks failed at the base and pass now, which stands in for work in this iteration. */
+  checksTurned: boolean;
+}
+
+export function closedByWord(tasks: TaskState[], word: Word): TaskEnding[] {
+  if (!word.endedNormally || !(word.worked || word.checksTurned)) return [];
+  const ticked = new Set(word.plan?.tasks.filter((task) => task.done).map(identity));
+  return tasks
+    .filter((task) => task.state !== 'done' && task.check === undefined)
+    .filter((task) => ticked.has(identity(task)) || (task.id === word.claimed && word.worked))
+    .map(({ id }) => ({ id, state: 'done', by: 'word' }));
+}
+
+// The title is part of it, so that rewording a task into an easier one closes nothing.
+function identity({ id, title }: Pick<Task, 'id' | 'title'>): string {
+  return `${id}\n${title}`;
+}
+
+/** Tasks that the agent added. It does not get to write their checks, or to exempt files for them. */
+export function addedTasks(tasks: TaskState[], plan: Plan | undefined): Task[] {
+  const known = new Set(tasks.map(({ id }) => id));
+  return (plan?.tasks ?? [])
+    .filter(({ id }) => !known.has(id))
+    .map(({ check: _, allowEdit: _globs, ...task }) => task);
+}
+
+/** The ticks to set or clear, so that the plan says what the host holds to be true. */
+export function corrections(tasks: TaskState[], closing: TaskEnding[], plan: Plan): Record<string, boolean> {
+  const closed = new Set(closing.map(({ id }) => id));
+  const done = new Map(tasks.map(({ id, state }) => [id, state === 'done' || closed.has(id)]));
+  const wrong = plan.tasks.filter((task) => done.has(task.id) && done.get(task.id) !== task.done);
+  return Object.fromEntries(wrong.map((task) => [task.id, !task.done]));
+}
+
+/** A tick does not outweigh the task's own failing check. */
+export function tasksAtBase(tasks: Task[], checks: CheckResult[]): Task[] {
+  return tasks.map((task) => ({
+    ...task,
+    done: task.done && named(checks, taskCheckName(task.id))?.passed !== false,
+  }));
+}
+
+export function isProgressFile(path: string): boolean {
+  return /(^|[/_.-])(progress|activity)\.(txt|md|log)$/i.test(path);
+}
