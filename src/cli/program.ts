@@ -1,11 +1,27 @@
-import { readFileSync } from 'node:fs';
 import { Command, CommanderError } from 'commander';
-import { packageFile } from '../paths.js';
+import { packageVersion } from '../paths.js';
+import { addInitCommands } from './groups/init.js';
+import { addReviewCommands } from './groups/review.js';
+import { addRunCommands } from './groups/run.js';
+import { addSetupCommands } from './groups/setup.js';
+
+const GROUPS: [heading: string, ...add: ((program: Command) => void)[]][] = [
+  ['Set up:', addInitCommands, addSetupCommands],
+  ['Run and steer:', addRunCommands],
+  ['Review and deliver:', addReviewCommands],
+];
 
 /** Declares every command. A command's code is imported only when it runs, so that `--help` is quick. */
 export function createProgram(): Command {
-  const { version, description } = JSON.parse(readFileSync(packageFile('package.json'), 'utf8'));
-  return new Command('roundpen').description(description).version(version).exitOverride();
+  const program = new Command('roundpen')
+    .description('Run unattended coding-agent loops in sealed containers, and get a verified diff to review.')
+    .version(packageVersion())
+    .exitOverride();
+  for (const [heading, ...adders] of GROUPS) {
+    program.commandsGroup(heading);
+    for (const add of adders) add(program);
+  }
+  return program;
 }
 
 export async function main(argv: string[]): Promise<number> {

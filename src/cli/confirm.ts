@@ -1,0 +1,19 @@
+import type { Confirm } from '../config/trust.js';
+import { visibleLine } from '../text/visible.js';
+import { progress } from './output.js';
+
+/** Asks whether to trust a file, where there is a person to ask. */
+export function confirmAtTerminal(): Confirm | undefined {
+  if (!process.stdin.isTTY || !process.stderr.isTTY || process.env.CI) return undefined;
+  return async ({ file, wants }) => {
+    const { confirm } = await import('@clack/prompts');
+    progress(`${visibleLine(file)} asks for:`, ...wants.map((want) => `  - ${visibleLine(want)}`));
+    return (
+      (await confirm({
+        message: 'Trust this file as it now stands?',
+        initialValue: false,
+        output: process.stderr,
+      })) === true
+    );
+  };
+}

@@ -1,0 +1,50 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { openSync } from 'node:fs';
+import { join } from 'node:path';
+import { EnvironmentError } from '../errors.js';
+import { runFiles } from '../journal/files.js';
+import { Journal } from '../journal/journal.js';
+import { recordOf } from '../journal/record.js';
+import { loadRun } from '../journal/runs.js';
+import { exitCodeOf } from '../journal/status.js';
+import { packageFile } from '../paths.js';
+import { executeWithSignals } from './attend.js';
+import { keepAwake } from './awake.js';
+import { print, printJson, progress } from './output.js';
+import { endingLines } from './view/summary.js';
+
+/** Hands a run to a process of its own, and waits until that has its key, engine and image, or has failed. */
+export async function detach(journal: Journal, { json }: { json?: boolean }): Promise<void> {
+  const { files } = journal;
+  journal.close();
+  const errors = join(files.dir, 'stderr.txt');
+  const child = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'drive', files.id], {
+    detached: true,
+    stdio: ['ignore', 'ignore', openSync(errors, 'a', 0o600), 'ipc'],
+  });
+  await Promise.race([once(child, 'message'), once(child, 'exit')]);
+  if (child.connected) child.disconnect();
+  child.unref();
+
+  const { state } = await loadRun(files);
+  if (state.status === 'interrupted')
+    throw new EnvironmentError('The background process died as it started.', `See ${errors}.`);
+  if (json) printJson(recordOf(state));
+  if (state.status !== 'running') {
+    process.exitCode = exitCodeOf(state.status);
+    if (!json) print(...endingLines(state));
+    return;
+  }
+  if (!json) print(files.id);
+  progress('', 'Running in the background.', `  roundpen logs -f ${files.id}`, `  roundpen stop ${files.id}`);
+}
+
+export async function driveDetached(id: string): Promise<void> {
+  const journal = await Journal.open(runFiles(process.env, id));
+  journal.listen((event) => {
+    if (event.type === 'run.prepared' && process.connected) process.send?.('ready', () => {});
+  });
+  keepAwake();
+  await executeWithSignals(journal);
+}

@@ -1,0 +1,121 @@
+import type { Command } from 'commander';
+
+const ID = "a run's id, or its start; by default this repository's latest";
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
+}
+
+export function addRunCommands(program: Command): void {
+  const run = program
+    .command('run')
+    .description('Run a loop')
+    .argument('[loop]', 'a name in .roundpen/, a loop file or a RALPH.md package; by default roundpen.yaml')
+    .optionsGroup('The loop (each overrides its key in the file):')
+    .option('-p, --prompt <text>', 'what the agent should do')
+    .option('--prompt-file <file>', 'the same, from a file')
+    .option('--check <command>', 'a command that must pass, or "none"; repeatable', collect)
+    .option('--agent <name>', 'claude or codex')
+    .option('--command <text>', 'a shell command to run as the agent')
+    .option('--model <id>', "the agent's model")
+    .option('--max-turns <n>', "the most turns of the agent's in one iteration")
+    .option('--plan <file>', 'a task list to work through')
+    .option('--plan-only', 'have the agent write the plan from specs/, and nothing else')
+    .option('--goal <text>', 'what a judge must find true')
+    .option('--promise <text>', 'what the agent must say when it is done')
+    .option('--gate', 'run the checks when the agent tries to stop')
+    .option('--context <kind>', 'fresh, or continue one conversation')
+    .option('--parallel <n>', 'how many tasks to work on at once')
+    .option('--when <command>', 'run only if this succeeds')
+    .option('--image <name>', "the project's image")
+    .option('--setup <command>', 'installs dependencies; cached')
+    .option('--build <command>', 'runs before the checks')
+    .option('--protect <glob>', 'files that may not change; repeatable', collect)
+    .option('--arg <name=value>', "a value for one of the loop's args; repeatable", collect)
+    .option('--env <name=value>', 'a variable for every sandbox, never a secret; repeatable', collect)
+    .optionsGroup('What goes in:')
+    .option('--base <ref>', 'the commit to start from, in place of HEAD')
+    .option('--dirty', 'include uncommitted work')
+    .option('--file <path>', 'let an ignored file into the workspace; repeatable', collect)
+    .option('--input <file>', 'untrusted text for the agent, or - for stdin; repeatable', collect);
+  addDriveOptions(run)
+    .option('--dry-run', 'show what is allowed and measure the base, spending nothing')
+    .action(async (loop, options) => (await import('../run.js')).run(loop, options));
+
+  const resume = program
+    .command('resume')
+    .description('Go on with a run from its last accepted snapshot')
+    .argument('[id]', ID)
+    .option('--feedback <text>', "send the work back with a reviewer's note")
+    .option('--reload', 'adopt edits to the loop, its prompt and its policy');
+  addDriveOptions(resume).action(async (id, options) => (await import('../resume.js')).resume(id, options));
+
+  program
+    .command('ls')
+    .description("List this repository's runs")
+    .option('-a, --all', 'those of every repository')
+    .option('--json', 'print an array of objects')
+    .action(async (options) => (await import('../ls.js')).ls(options));
+
+  program
+    .command('show')
+    .description('Show where a run stands')
+    .argument('[id]', ID)
+    .option('--json', 'print the full record')
+    .action(async (id, options) => (await import('../show.js')).show(id, options));
+
+  program
+    .command('logs')
+    .description('Show what happened in a run')
+    .argument('[id]', ID)
+    .option('-f, --follow', 'keep printing until the run ends')
+    .option('--json', 'print each event as a line of JSON')
+    .action(async (id, options) => (await import('../logs.js')).logs(id, options));
+
+  program
+    .command('stop')
+    .description('Stop a run after its current iteration')
+    .argument('[id]', ID)
+    .option('--now', 'drop that iteration, and wait until the run has ended')
+    .action(async (id, options) => (await import('../stop.js')).stop(id, options));
+
+  program
+    .command('shell')
+    .description("Try a run's work in a sandbox")
+    .argument('[id]', ID)
+    .option('--iteration <n>', "at that iteration's snapshot; 0 is the base")
+    .option('-c, --command <text>', 'run this in place of a shell')
+    .action(async (id, options) => (await import('../shell.js')).shell(id, options));
+
+  program
+    .command('trust')
+    .description('Approve a loop, policy, Dockerfile or workflow as it now stands')
+    .argument('[files...]', 'by default roundpen.yaml')
+    .option('--revoke', 'take the approval back')
+    .action(async (files, options) => (await import('../trust.js')).trustFiles(files, options));
+
+  program
+    .command('drive', { hidden: true })
+    .description('What --detach runs')
+    .argument('<id>')
+    .action(async (id) => (await import('../detach.js')).driveDetached(id));
+}
+
+function addDriveOptions(command: Command): Command {
+  return command
+    .optionsGroup('Limits:')
+    .option('--iterations <n>', 'the most iterations (15)')
+    .option('--usd <dollars>', 'the most to spend (10)')
+    .option('--time <duration>', 'the longest to run (8h)')
+    .option('--until <HH:MM>', 'a time of day to stop at')
+    .option('--tokens <n>', 'the most tokens to use')
+    .option('--stalls <n>', 'iterations in a row without progress (2)')
+    .option('--limit <name=value>', 'any other limit, such as memory=8g; repeatable', collect)
+    .optionsGroup("The operator's grants:")
+    .option('--policy <name|file>', 'what sandboxes may reach; repeatable', collect)
+    .option('--allow-edit <glob>', 'exempt files from protection; repeatable', collect)
+    .option('--allow-untrusted-writes', 'let untrusted input meet a credential that may write')
+    .optionsGroup('Options:')
+    .option('-d, --detach', 'run in the background, and keep this machine awake')
+    .option('--json', "print the run's record");
+}

@@ -1,0 +1,26 @@
+import { resolvePolicyNames } from '../config/policy-names.js';
+import { findRun } from '../journal/runs.js';
+import { reopen } from '../run/resume.js';
+import { attend } from './attend.js';
+import { confirmAtTerminal } from './confirm.js';
+import { type DriveFlags, limitsFrom } from './flags.js';
+import { liveListener } from './view/live.js';
+
+export async function resume(
+  id: string | undefined,
+  flags: DriveFlags & { feedback?: string; reload?: boolean },
+): Promise<void> {
+  const { files } = await findRun(process.env, process.cwd(), id);
+  const journal = await reopen(files, {
+    env: process.env,
+    limits: limitsFrom(flags),
+    feedback: flags.feedback,
+    allowEdit: flags.allowEdit,
+    reload: flags.reload,
+    policy: resolvePolicyNames(flags.policy ?? [], process.cwd()),
+    allowUntrustedWrites: flags.allowUntrustedWrites,
+    confirm: confirmAtTerminal(),
+    listener: liveListener(),
+  });
+  await attend(journal, flags);
+}

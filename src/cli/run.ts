@@ -1,0 +1,71 @@
+import { readFileSync, rmSync } from 'node:fs';
+import { basename } from 'node:path';
+import { buffer } from 'node:stream/consumers';
+import { resolvePolicyNames } from '../config/policy-names.js';
+import { decodeText } from '../config/text.js';
+import { messageOf, UsageError } from '../errors.js';
+import type { Journal } from '../journal/journal.js';
+import { recordOf } from '../journal/record.js';
+import { exitCodeOf } from '../journal/status.js';
+import { measureHead } from '../loop/head.js';
+import { stateHome } from '../paths.js';
+import { type Launch, launch } from '../run/launch.js';
+import { openStore } from '../snapshot/store.js';
+import { attend, executeWithSignals } from './attend.js';
+import { confirmAtTerminal } from './confirm.js';
+import { overridesFrom, type RunFlags } from './flags.js';
+import { print, printJson } from './output.js';
+import { liveListener } from './view/live.js';
+import { endingLines } from './view/summary.js';
+
+export async function run(loop: string | undefined, flags: RunFlags): Promise<void> {
+  const journal = await launch(await launchFrom(loop, flags));
+  await (flags.dryRun ? dryRun(journal, flags) : attend(journal, flags));
+}
+
+export async function launchFrom(loop: string | undefined, flags: RunFlags): Promise<Launch> {
+  const cwd = process.cwd();
+  return {
+    cwd,
+    env: process.env,
+    loop,
+    overrides: overridesFrom(flags),
+    planOnly: flags.planOnly,
+    base: flags.base,
+    dirty: flags.dirty,
+    policy: resolvePolicyNames(flags.policy ?? [], cwd),
+    inputs: await Promise.all((flags.input ?? []).map(readInput)),
+    files: flags.file,
+    allowUntrustedWrites: flags.allowUntrustedWrites,
+    confirm: confirmAtTerminal(),
+    listener: liveListener(),
+  };
+}
+
+async function readInput(file: string): Promise<{ name: string; text: string }> {
+  const name = file === '-' ? 'standard input' : basename(file);
+  let bytes: Buffer;
+  try {
+    bytes = file === '-' ? await buffer(process.stdin) : readFileSync(file);
+  } catch (error) {
+    throw new UsageError(`Cannot read --input ${file}: ${messageOf(error)}`, 'Check its path.');
+  }
+  return { name, text: decodeText(bytes, name).text };
+}
+
+/** Does all that comes before the first spend, and leaves no run behind. */
+async function dryRun(journal: Journal, { json }: RunFlags): Promise<void> {
+  const reason = 'Dry run: the base is measured, and nothing was spent.';
+  const state = await executeWithSignals(journal, {
+    quiet: true,
+    instead: {
+      agents: [],
+      drive: (context) => measureHead(context).then(() => ({ status: 'nothing-to-do', reason })),
+    },
+  });
+  rmSync(journal.files.dir, { recursive: true, force: true });
+  await (await openStore(stateHome(process.env), state.repository.storeKey)).forget(state.id);
+  process.exitCode ??= exitCodeOf(state.status);
+  if (json) printJson({ ...recordOf(state), policy: state.policy });
+  else print('', ...(state.ending?.reason === reason ? [reason] : endingLines(state)));
+}

@@ -1,0 +1,68 @@
+import type { Agent, Limits } from '../../config/loop-schema.js';
+import { formatDuration, formatSize, formatUsd, plural, truncate } from '../../format.js';
+import type { RunState } from '../../journal/state.js';
+import { describePolicy } from '../../policy/describe.js';
+import { parseFrozenPolicy } from '../../policy/policy.js';
+import type { Style } from '../../text/style.js';
+import { visibleLine } from '../../text/visible.js';
+
+/** What a run is bound to, with every limit in force. */
+export function headerLines({ id, base, repository, loop, policy }: RunState, style: Style): string[] {
+  const rows: [string, (string | false | undefined)[]][] = [
+    ['base', [`${base.slice(0, 7)}${repository.branch ? ` (${repository.branch})` : ''}`]],
+    ['agent', [agentText(loop.agent)]],
+    ['plan', [loop.plan && `${loop.plan}${loop.parallel > 1 ? `, ${loop.parallel} tasks at once` : ''}`]],
+    ['goal', [loop.goal && truncate(loop.goal, 100)]],
+    ['checks', loop.checks.length > 0 ? loop.checks.map(({ name }) => name) : ['none']],
+    [
+      'protect',
+      [
+        loop.checks.length > 0 &&
+          (loop.protect.join(', ') || 'no files, so the agent may edit tests; see --protect'),
+      ],
+    ],
+    ['reach', describePolicy(parseFrozenPolicy(policy))],
+    ['limits', limitLines(loop.limits, loop.plan !== undefined)],
+  ];
+  return [
+    `${style.bold(`Run ${id}`)}${loop.name === 'default' ? '' : ` of ${visibleLine(loop.name)}`}`,
+    ...rows.flatMap(([label, values]) =>
+      values
+        .filter(Boolean)
+        .map(
+          (value, at) => `  ${style.dim((at === 0 ? label : '').padEnd(8))} ${visibleLine(String(value))}`,
+        ),
+    ),
+  ];
+}
+
+function agentText(agent: Agent): string {
+  if ('command' in agent) return truncate(agent.command.replace(/\s+/g, ' '), 100);
+  return list(agent.name, agent.model, agent.maxTurns && `at most ${plural(agent.maxTurns, 'turn')}`);
+}
+
+function limitLines(limits: Limits, hasPlan: boolean): string[] {
+  const tokens = (count: number | undefined) => count && `${count.toLocaleString('en')} tokens`;
+  return [
+    list(
+      plural(limits.iterations, 'iteration'),
+      formatUsd(limits.usd),
+      tokens(limits.tokens),
+      formatDuration(limits.time),
+      limits.until && `until ${limits.until}`,
+    ),
+    `in a row: ${list(plural(limits.stalls, 'stall'), `${limits.repeats} of the same rejection`, hasPlan && `${plural(limits.attempts, 'attempt')} at a task`)}`,
+    `each iteration: ${list(
+      formatDuration(limits.iterationTime),
+      `${formatDuration(limits.idle)} of silence`,
+      limits.iterationUsd && formatUsd(limits.iterationUsd),
+      tokens(limits.iterationTokens),
+      `${tokens(limits.outputTokens)} a reply`,
+    )}`,
+    `each sandbox: ${list(`${formatSize(limits.memory)} of memory`, plural(limits.cpus, 'CPU'), `${limits.pids} processes`, `${formatSize(limits.disk)} of disk`)}`,
+  ];
+}
+
+function list(...parts: (string | number | false | undefined)[]): string {
+  return parts.filter(Boolean).join(', ');
+}

@@ -1,0 +1,148 @@
+import type { Activity } from '../../agents/types.js';
+import { formatDuration, formatUsd, plural, truncate } from '../../format.js';
+import type { RunEvent } from '../../journal/events.js';
+import type { Listener } from '../../journal/journal.js';
+import type { RunState } from '../../journal/state.js';
+import { type Style, styleFor } from '../../text/style.js';
+import { visible, visibleLine } from '../../text/visible.js';
+import { progress } from '../output.js';
+import { headerLines } from './header.js';
+import { checkLine, verdictLine } from './marks.js';
+
+export function liveListener(): Listener {
+  const style = styleFor(process.stderr, process.env);
+  return (event, state) => {
+    const lines = eventLines(event, state, style);
+    if (lines.length > 0) progress(...lines);
+  };
+}
+
+/** An event as a person reads it, live or later. `state` has the event in it already. */
+export function eventLines(event: RunEvent, state: RunState, style: Style): string[] {
+  // With agents side by side, each line says whose it is.
+  const iteration =
+    'step' in event ? state.openSteps[event.step] : event.type === 'iteration.ended' ? event.n : undefined;
+  const indent =
+    state.loop.parallel > 1 && iteration !== undefined
+      ? `${style.dim(String(iteration).padStart(3))} `
+      : '  ';
+  const indented = (...lines: string[]) => lines.map((line) => indent + line);
+
+  switch (event.type) {
+    case 'run.started':
+      return headerLines(state, style);
+    case 'run.resumed':
+      return [
+        ...headerLines(state, style),
+        `Resuming after ${plural(state.iterations.length, 'iteration')} and ${formatUsd(state.costUsd)}.`,
+      ];
+    case 'run.prepared':
+      return [`  ${style.dim('sandbox ')} ${visibleLine(`${event.image.name} on ${event.engine}`)}`];
+    case 'notice':
+      return [
+        event.level === 'warning'
+          ? `${style.yellow('warning:')} ${visibleLine(event.text)}`
+          : style.dim(visibleLine(event.text)),
+      ];
+    case 'base.measured':
+      return event.checks.length === 0
+        ? []
+        : [
+            '',
+            style.bold('At the base'),
+            ...indented(...event.checks.map((check) => checkLine(check, style))),
+          ];
+    case 'iteration.started':
+      return [
+        '',
+        style.bold(
+          `Iteration ${event.n}${event.task ? `: ${visibleLine(truncate(event.task.title, 100))}` : ''}`,
+        ),
+      ];
+    case 'step.started':
+      return event.role === 'judge' ? ['', style.bold(`The judge, at ${event.snapshot.slice(0, 7)}`)] : [];
+    case 'activity':
+      // The bar sets the agent's words apart, so that they cannot pass for roundpen's.
+      return indented(...activityLines(event.activity, style).map((line) => `${style.dim('│')} ${line}`));
+    case 'egress':
+      return isNews(event, state)
+        ? indented(
+            `${style.red('denied')} ${visibleLine(`${event.method} ${event.host}${event.path ?? ''} (${event.reason})`)}`,
+          )
+        : [];
+    case 'model':
+      return crossesACent(state.costUsd, event.usd)
+        ? indented(style.dim(`${formatUsd(state.costUsd)} of ${formatUsd(state.loop.limits.usd)} spent`))
+        : [];
+    case 'iteration.ended':
+      return indented(
+        ...event.checks
+          .filter(({ name }) => !name.startsWith('task '))
+          .map((check) => checkLine(check, style)),
+        verdictLine(event, style),
+      );
+    case 'task.ended': {
+      const title = visibleLine(state.tasks.find(({ id }) => id === event.id)?.title ?? event.id);
+      return indented(
+        event.state === 'done'
+          ? `${style.green('already done')}: ${title}`
+          : `${style.red('task failed')}: ${title}`,
+      );
+    }
+    case 'waiting':
+      return indented(
+        `${style.yellow(`waiting ${formatDuration(Date.parse(event.until) - Date.parse(event.at))}`)}: ${visibleLine(event.reason)}`,
+      );
+    case 'judge.ruled':
+      return indented(
+        `${(event.ruling === 'met' ? style.green : style.red)(`ruling: ${event.ruling}`)}: ${visibleLine(truncate(event.reason, 500))}`,
+      );
+    case 'head.confirmed':
+      return [
+        '',
+        style.bold('Confirming the head'),
+        ...indented(...event.checks.map((check) => checkLine(check, style))),
+      ];
+    case 'spend.recovered':
+      return [style.dim(`Charged ${formatUsd(event.usd)} for model calls that were cut off.`)];
+    default:
+      return [];
+  }
+}
+
+function activityLines(activity: Activity, style: Style): string[] {
+  const linesOf = (text: string) => visible(text.trimEnd()).split('\n');
+  switch (activity.kind) {
+    case 'text':
+    case 'output':
+      return linesOf(activity.text);
+    case 'tool':
+      return [`${style.cyan(visibleLine(activity.tool))} ${visibleLine(truncate(activity.summary, 160))}`];
+    case 'edit':
+      return [`${style.cyan('edited')} ${visibleLine(activity.path)}`];
+    case 'tool-result':
+      return activity.failed
+        ? linesOf(truncate(activity.text, 300))
+            .slice(0, 3)
+            .map((line) => style.dim(`  ${line}`))
+        : [];
+    case 'tool-denied':
+      return [
+        `${style.red('tool denied')} ${visibleLine(`${activity.tool} ${truncate(activity.summary, 160)}`)}`,
+      ];
+    default:
+      return linesOf(activity.text ?? '').map(style.dim);
+  }
+}
+
+/** A denial is shown the first time, since a client may retry it without end. */
+function isNews(event: Extract<RunEvent, { type: 'egress' }>, { egress }: RunState): boolean {
+  return (
+    !event.allowed &&
+    egress.some((it) => !it.allowed && it.count === 1 && it.host === event.host && it.path === event.path)
+  );
+}
+
+function crossesACent(total: number, added: number): boolean {
+  return added > 0 && (total === added || Math.round(total * 100) !== Math.round((total - added) * 100));
+}

@@ -1,0 +1,87 @@
+import { formatDuration, formatUsd, plural } from '../../format.js';
+import { checksAtHead, standingOf } from '../../journal/record.js';
+import { type RunState, totalTokens } from '../../journal/state.js';
+import { isSuccess } from '../../journal/status.js';
+import { styleFor } from '../../text/style.js';
+import { visible, visibleLine } from '../../text/visible.js';
+import { table } from '../output.js';
+import { checkLine } from './marks.js';
+
+/** How a run ended, and what to do next. */
+export function summaryLines(state: RunState): string[] {
+  const style = styleFor(process.stdout, process.env);
+  // With nothing done, the cause and the cure are all that there is to say.
+  if (state.status === 'error' && state.iterations.length === 0) return endingLines(state);
+  const result = state.ending?.result;
+  const answer =
+    result === undefined
+      ? []
+      : [
+          '',
+          visible(typeof result === 'string' ? result : JSON.stringify(result, null, 2)).replace(
+            /^/gm,
+            `  ${style.dim('│')} `,
+          ),
+        ];
+  const checks = checksAtHead(state).filter(({ name }) => !name.startsWith('task '));
+  return [
+    statusLine(state),
+    ...facts(state).map((line) => `  ${line}`),
+    ...checks.map((check) => `  ${checkLine(check, style)}`),
+    ...answer,
+    '',
+    style.bold('Next'),
+    ...nextCommands(state).map((line) => `  ${line}`),
+  ];
+}
+
+export function endingLines(state: RunState): string[] {
+  return [statusLine(state), ...(state.ending?.next ? [visible(state.ending.next)] : [])];
+}
+
+function statusLine({ status, ending }: RunState): string {
+  const style = styleFor(process.stdout, process.env);
+  const colour =
+    status === 'complete'
+      ? style.green
+      : isSuccess(status) || status === 'running'
+        ? style.yellow
+        : style.red;
+  return `${style.bold(colour(visibleLine(status)))}${ending ? `: ${visible(ending.reason).replaceAll('\n', '\n  │ ')}` : ''}`;
+}
+
+function facts(state: RunState): string[] {
+  const { iterations, tasks } = state;
+  const tally = <T>(items: T[], kindOf: (item: T) => string) =>
+    [...new Set(items.map(kindOf))]
+      .map((kind) => `${items.filter((item) => kindOf(item) === kind).length} ${visibleLine(kind)}`)
+      .join(', ');
+  const denied = state.egress.reduce((sum, it) => sum + (it.allowed ? 0 : it.count), 0);
+  const cost = `${state.estimated ? 'at most ' : ''}${formatUsd(state.costUsd)}${state.notional ? ' (notional)' : ''}`;
+  return [
+    `${plural(iterations.length, 'iteration')}${iterations.length > 0 ? ` (${tally(iterations, (it) => it.verdict)})` : ''} in ${formatDuration(state.activeMs)}, for ${cost} and ${totalTokens(state).toLocaleString('en')} tokens`,
+    tasks.length > 0 &&
+      `Tasks: ${tally(tasks, (it) => (it.by === 'word' ? "done on the agent's word" : standingOf(it)))}`,
+    denied > 0 && `${plural(denied, 'request')} denied`,
+  ].filter((line) => line !== false);
+}
+
+function nextCommands({ id, status, head, base, ending, egress }: RunState): string[] {
+  const changed = head !== base;
+  const commands = [
+    status === 'running' && [`roundpen logs -f ${id}`, 'watch it'],
+    status === 'running' && [`roundpen stop ${id}`, 'stop it after this iteration'],
+    [`roundpen review ${id}`, 'what deserves a look'],
+    changed && [`roundpen diff ${id}`, 'the whole change'],
+    changed && status !== 'running' && [`roundpen apply ${id}`, `put it on the branch roundpen/${id}`],
+    !isSuccess(status) &&
+      egress.some((it) => it.reason === 'no-rule') && [
+        `roundpen policy suggest ${id}`,
+        'rules for what was denied',
+      ],
+    !changed && status !== 'running' && [`roundpen discard ${id}`, 'forget the run'],
+  ].filter((row) => row !== false);
+  const next =
+    ending?.next && !commands.some(([command]) => command === ending.next) ? [visibleLine(ending.next)] : [];
+  return [...table(commands), ...next];
+}

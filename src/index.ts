@@ -1,0 +1,66 @@
+import { resolve } from 'node:path';
+import type { LoopDefinition } from './config/loop-schema.js';
+import { resolvePolicyNames } from './config/policy-names.js';
+import type { RunEvent } from './journal/events.js';
+import { type RunRecord, recordOf } from './journal/record.js';
+import { Stopper } from './run/control.js';
+import { execute } from './run/execute.js';
+import { launch } from './run/launch.js';
+
+export { UsageError } from './errors.js';
+export type { LoopDefinition, RunEvent, RunRecord };
+
+export interface RunLoopOptions {
+  /** A loop's name or path, or the loop itself. By default, the nearest roundpen.yaml. */
+  loop?: string | LoopDefinition;
+  /** A folder in the repository. By default, the current one. */
+  cwd?: string;
+  /** Where keys, the engine and the state folder are looked up. By default, `process.env`. */
+  env?: Record<string, string | undefined>;
+  /** The ref to start from. By default, HEAD. */
+  base?: string;
+  /** The operator's policies: built-in names or files. */
+  policy?: string[];
+  /** Text from outside, handed to the agent as untrusted data. */
+  inputs?: { name: string; text: string }[];
+  /** Ends the run at once, as `stopped`. It can be resumed. */
+  signal?: AbortSignal;
+  /** Receives each event as it is journalled. Later releases may add kinds of event. */
+  onEvent?(event: RunEvent): void;
+}
+
+/**
+ * Runs a loop to its end, and gives the record that `roundpen show --json` prints. It rejects, with a
+ * `UsageError`, only where there is no run: any later failure is a record's `status`.
+ */
+export async function runLoop(options: RunLoopOptions = {}): Promise<RunRecord> {
+  const { loop, env = process.env, signal, onEvent } = options;
+  signal?.throwIfAborted();
+  const cwd = resolve(options.cwd ?? '.');
+  const stopper = new Stopper();
+  const journal = await launch({
+    ...(typeof loop === 'object' ? { loop: false, overrides: loop } : { loop }),
+    cwd,
+    env,
+    base: options.base,
+    policy: resolvePolicyNames(options.policy ?? [], cwd),
+    inputs: options.inputs,
+    listener(event) {
+      try {
+        onEvent?.(event);
+      } catch (cause) {
+        stopper.stop('now', new Error(`onEvent threw: ${cause}`));
+      }
+    },
+  });
+  const next = `roundpen resume ${journal.state.id}`;
+  const stop = () =>
+    stopper.stop('now', { status: 'stopped', reason: 'Stopped by the program that started it.', next });
+  if (signal?.aborted) stop();
+  signal?.addEventListener('abort', stop);
+  try {
+    return recordOf(await execute(journal, { env, stopper }));
+  } finally {
+    signal?.removeEventListener('abort', stop);
+  }
+}

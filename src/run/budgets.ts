@@ -1,0 +1,28 @@
+import type { OperatorConfig } from '../config/operator.js';
+import type { Budget } from '../gateway/types.js';
+import type { RunState } from '../journal/state.js';
+
+export function runAccount(id: string): string {
+  return `run/${id}`;
+}
+
+/** Every budget that a step's model calls count against, outermost first. Days and months are local ones. */
+export function budgetsFor(
+  state: RunState,
+  caps: OperatorConfig['caps'],
+  iteration: number | undefined,
+  now = new Date(),
+): Budget[] {
+  const { usd, tokens, iterationUsd, iterationTokens } = state.loop.limits;
+  const day = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const capped = iteration !== undefined && (iterationUsd !== undefined || iterationTokens !== undefined);
+  return [
+    { account: `month/${day.slice(0, 7)}`, ...caps.monthly },
+    { account: `day/${day}`, ...caps.daily },
+    ...(state.budgets ?? []),
+    { account: runAccount(state.id), usd, tokens },
+    ...(capped
+      ? [{ account: `iteration/${state.id}/${iteration}`, usd: iterationUsd, tokens: iterationTokens }]
+      : []),
+  ];
+}

@@ -1,0 +1,104 @@
+import { createHash } from 'node:crypto';
+import type { Loop } from '../config/loop-schema.js';
+import { matcher } from '../globs.js';
+import type { Engine, Image, Sandbox, SandboxSpec } from '../sandbox/types.js';
+import type { Repository, Store } from '../snapshot/types.js';
+import type { Environment } from './pool.js';
+
+const MANIFESTS =
+  `package.json package-lock.json npm-shrinkwrap.json pnpm-lock.yaml pnpm-workspace.yaml yarn.lock
+  bun.lock .npmrc .yarnrc.yml **/patches/*.patch pyproject.toml setup.py setup.cfg *requirements*.txt
+  **/requirements/*.txt uv.lock poetry.lock Pipfile* go.mod go.sum go.work Cargo.toml Cargo.lock Gemfile Gemfile.lock
+  composer.json composer.lock pom.xml *.gradle *.gradle.kts gradle.lockfile libs.versions.toml`.split(/\s+/);
+
+// Below this, sending the files each time is quicker than storing an image of them once.
+const WORTH_AN_IMAGE_FILES = 2000;
+
+export interface EnvironmentParts {
+  engine: Engine;
+  store: Store;
+  repository: Repository | undefined;
+  image: Image;
+  loop: Loop;
+  base: string;
+  policyHash: string;
+  spec(image: Image): SandboxSpec;
+  runSetup(sandbox: Sandbox, snapshot: string): Promise<void>;
+  progress(text: string): void;
+}
+
+/** Finds or makes the image that a snapshot's sandboxes start from: a workspace, with `setup` done in it. */
+export class Environments {
+  private readonly byKey = new Map<string, Promise<Environment>>();
+  private readonly isInput: (path: string) => boolean;
+  private atBase?: Environment;
+  private last?: { snapshot: string; environment: Environment };
+
+  constructor(private readonly parts: EnvironmentParts) {
+    const { setup } = parts.loop;
+    this.isInput = matcher(setup ? (setup.inputs ?? [...MANIFESTS, ...scriptsOf(setup.run)]) : []);
+  }
+
+  async of(snapshot: string): Promise<Environment> {
+    const { loop, store, base } = this.parts;
+    if (this.last?.snapshot === snapshot) return this.last.environment;
+    this.atBase ??= await this.keyed(base);
+    const changes = snapshot === base || !loop.setup ? [] : await store.changes(base, snapshot);
+    const environment = changes.some(({ path }) => this.isInput(path))
+      ? await this.keyed(snapshot)
+      : this.atBase;
+    this.last = { snapshot, environment };
+    return environment;
+  }
+
+  private async keyed(snapshot: string): Promise<Environment> {
+    const { loop, store, image, policyHash } = this.parts;
+    const files = await store.list(snapshot);
+    if (!loop.setup && files.length < WORTH_AN_IMAGE_FILES) return { image };
+    const inputs = files.filter(({ path }) => this.isInput(path));
+    const setup = loop.setup && [loop.setup.run, loop.setup.keep, loop.dir, loop.env, policyHash, inputs];
+    const key = createHash('sha256')
+      .update(JSON.stringify([image.id, store.dir, loop.heldOut, setup]))
+      .digest('hex');
+    const found = this.byKey.get(key) ?? this.findOrPrepare(key, snapshot);
+    this.byKey.set(key, found);
+    found.catch(() => this.byKey.delete(key));
+    return found;
+  }
+
+  /**
+   * Only an image made from the snapshot's own history will do. Any other holds another branch's files,
+   * and dependencies that another branch's install scripts could have tampered with.
+   */
+  private async findOrPrepare(key: string, snapshot: string): Promise<Environment> {
+    const { engine, store, repository, loop, image, progress } = this.parts;
+    const viewOf = (commit: string) => ({ commit, hidden: loop.heldOut });
+    const hold = (commit: string) => store.keep('prepared', commit, commit);
+    for (const prepared of await engine.findPrepared(key)) {
+      if (!(await store.descendsFrom(snapshot, prepared.note, repository))) continue;
+      const stillStored = await hold(prepared.note).then(
+        () => true,
+        () => false,
+      );
+      if (stillStored) return { image: prepared, view: viewOf(prepared.note) };
+    }
+
+    progress(loop.setup ? `Running setup: ${loop.setup.run}` : 'Storing the workspace in an image');
+    await hold(snapshot);
+    const prepared = await engine.prepare(
+      { ...this.parts.spec(image), key, note: snapshot },
+      async (sandbox) => {
+        await store.checkOut(sandbox, { to: viewOf(snapshot) });
+        await this.parts.runSetup(sandbox, snapshot);
+        await store.tidy(sandbox, loop.setup?.keep ?? []);
+      },
+    );
+    return { image: prepared, view: viewOf(snapshot) };
+  }
+}
+
+/** Globs for the scripts that a command runs, such as `./scripts/install.sh`. */
+function scriptsOf(command: string): string[] {
+  const scripts = command.split(/[\s;&|]+/).filter((word) => /^[\w./-]+\.(sh|bash|[cm]?js|py)$/.test(word));
+  return scripts.map((script) => `**/${script.replace(/^\.\//, '')}`);
+}

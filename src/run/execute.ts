@@ -1,0 +1,151 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import type { Agent } from '../config/loop-schema.js';
+import { loadOperatorConfig, type OperatorConfig } from '../config/operator.js';
+import { messageOf, RoundpenError, SecurityError } from '../errors.js';
+import { cacheWarning } from '../gateway/model/cache-warning.js';
+import type { Ending, EventBody } from '../journal/events.js';
+import type { Journal } from '../journal/journal.js';
+import { type RunState, totalTokens } from '../journal/state.js';
+import { drive } from '../loop/drive.js';
+import { agentsOf } from '../loop/judge.js';
+import { type Context, Halt } from '../loop/ports.js';
+import { createNotifier } from '../notify/index.js';
+import type { HostEnv } from '../paths.js';
+import { preloadSecretScanner } from '../snapshot/secrets.js';
+import { runAccount } from './budgets.js';
+import { deadlineOf, Stopper, watchForStop } from './control.js';
+import { openJsonLog, progressLog } from './logs.js';
+import { openRig, type Rig } from './rig.js';
+
+export interface ExecuteOptions {
+  env: HostEnv;
+  stopper?: Stopper;
+  /** Send the operator no notices. */
+  quiet?: boolean;
+  /** Told of a notice that could not be sent, which may be after the journal has closed. */
+  warn?(message: string): void;
+  /** What to do with the run's steps in place of the loop, and the agents that it needs keys for. */
+  instead?: { drive(context: Context): Promise<Ending>; agents: Agent[] };
+}
+
+/** Drives a run to its ending, and closes its journal. Whatever goes wrong becomes that ending. */
+export async function execute(journal: Journal, options: ExecuteOptions): Promise<RunState> {
+  const { stopper = new Stopper(), env } = options;
+  const log = await openJsonLog(journal.files).catch(() => undefined);
+  if (log) journal.listen(log.listener);
+  journal.listen(progressLog(journal.files));
+
+  let ending: Ending;
+  let notifier: ReturnType<typeof createNotifier> | undefined;
+  try {
+    const config = loadOperatorConfig(env);
+    if (!options.quiet) notifier = createNotifier(config.notify, env, options.warn ?? process.emitWarning);
+    journal.listen((event, state) => notifier?.observe(event, state));
+    ending = await driveWithRig(journal, config, { ...options, stopper });
+  } catch (error) {
+    if (env.ROUNDPEN_DEBUG) console.error(error);
+    ending = endingOf(error, journal.state);
+  }
+  try {
+    const costly = cacheWarning(journal.state.usage);
+    if (costly) journal.append({ type: 'notice', level: 'warning', text: costly });
+    journal.append({ type: 'run.ended', ...ending });
+  } catch (error) {
+    journal.announce({ type: 'run.ended', ...endingOf(error, journal.state), at: new Date().toISOString() });
+  }
+  log?.close();
+  journal.close();
+  await notifier?.close();
+  return journal.state;
+}
+
+async function driveWithRig(
+  journal: Journal,
+  config: OperatorConfig,
+  { env, stopper, instead }: ExecuteOptions & { stopper: Stopper },
+): Promise<Ending> {
+  const { state, files } = journal;
+  const deadline = deadlineOf(state);
+  let closed = false;
+  // Events come from sockets and timers too, where a throw would end the process and not the run.
+  const record = (event: EventBody) => {
+    try {
+      if (!closed) journal.append(event);
+    } catch (error) {
+      stopper.stop('now', error as Error);
+    }
+  };
+  const unwatch = watchForStop(stopper, files, deadline);
+  const steps = new Set<Promise<unknown>>();
+  let rig: Rig | undefined;
+  try {
+    const agents = instead?.agents ?? agentsOf(state.loop);
+    const opening = openRig({
+      state,
+      record,
+      env,
+      config,
+      agents,
+      deadline: deadline.at,
+      signal: stopper.soon,
+    });
+    rig = await unlessAborted(opening, stopper.soon);
+    preloadSecretScanner();
+    await recoverSpend(rig, state, record);
+    const { step } = rig;
+    return await (instead?.drive ?? drive)({
+      state,
+      record,
+      store: rig.store,
+      step(request, work) {
+        const running = step(request, work).finally(() => steps.delete(running));
+        steps.add(running);
+        return running;
+      },
+      stopSoon: stopper.soon,
+      stopNow: stopper.now,
+      deadline: deadline.at,
+      sleepUntil: (time) => stopper.sleepUntil(time),
+      conversation: {
+        load: () => (existsSync(files.session) ? readFileSync(files.session) : undefined),
+        save: (session) =>
+          session ? writeFileSync(files.session, session) : rmSync(files.session, { force: true }),
+      },
+    });
+  } catch (error) {
+    // Ctrl-C also reaches child processes, whose failure is then not the news.
+    throw stopper.soon.aborted && !(error instanceof SecurityError || error instanceof Halt)
+      ? stopper.soon.reason
+      : error;
+  } finally {
+    unwatch();
+    stopper.stop('now', new Error('The run has ended.'));
+    await Promise.allSettled(steps);
+    await rig?.close();
+    closed = true;
+  }
+}
+
+/** The ledger is written before a call and the journal after it, so a crash leaves the ledger ahead. */
+async function recoverSpend({ ledger }: Rig, state: RunState, record: Context['record']): Promise<void> {
+  const account = runAccount(state.id);
+  if (state.costUsd > 0) await ledger.raise(account, { usd: state.costUsd, tokens: totalTokens(state) });
+  const usd = (await ledger.spent(account)).usd - state.costUsd;
+  if (usd > 1e-6) record({ type: 'spend.recovered', usd });
+}
+
+function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
+  return new Promise((resolve, reject) => {
+    promise.then(resolve, reject);
+    if (signal.aborted) reject(signal.reason);
+    signal.addEventListener('abort', () => reject(signal.reason), { once: true });
+  });
+}
+
+function endingOf(error: unknown, { id }: RunState): Ending {
+  if (error instanceof Halt) return error.ending;
+  const cure = error instanceof RoundpenError ? error.cure : undefined;
+  if (error instanceof SecurityError)
+    return { status: 'security', reason: error.message, next: cure ?? `roundpen review ${id}` };
+  return { status: 'error', reason: messageOf(error), next: cure ?? `roundpen resume ${id}` };
+}

@@ -1,0 +1,93 @@
+import { type LoopRequest, loadLoop } from '../config/load-loop.js';
+import { loadOperatorConfig } from '../config/operator.js';
+import { checkSize, readRepoFile, repoPath } from '../config/repo-file.js';
+import type { Confirm } from '../config/trust.js';
+import { UsageError } from '../errors.js';
+import { JOURNAL_FORMAT, type RunStarted } from '../journal/events.js';
+import { createRunFiles } from '../journal/files.js';
+import { Journal, type Listener } from '../journal/journal.js';
+import { type HostEnv, packageVersion, stateHome } from '../paths.js';
+import { openRepository } from '../snapshot/repository.js';
+import { openStore } from '../snapshot/store.js';
+import type { Repository, Store } from '../snapshot/types.js';
+import { checkPlan, freeze, refuseUntrustedWrites } from './freeze.js';
+
+export interface Launch extends LoopRequest, Pick<RunStarted, 'trigger' | 'budgets'> {
+  cwd: string;
+  env: HostEnv;
+  /** A ref to start from, in place of HEAD. */
+  base?: string;
+  dirty?: boolean;
+  /** The operator's policies: built-in names, or absolute paths. */
+  policy?: string[];
+  inputs?: RunStarted['inputs'];
+  /** Untracked files to let into the workspace, from `cwd`. */
+  files?: string[];
+  allowUntrustedWrites?: boolean;
+  confirm?: Confirm;
+  listener?: Listener;
+}
+
+/** Checks all that can be checked for free, and opens the journal of a new run. Bad input leaves no run behind. */
+export async function launch(request: Launch): Promise<Journal> {
+  const { env, inputs = [], policy = [], overrides = {} } = request;
+  const config = loadOperatorConfig(env);
+  const repository = await openRepository(request.cwd, env);
+  const loaded = loadLoop(repository, request);
+  const frozen = await freeze(repository, loaded, {
+    env,
+    config,
+    policy,
+    overrides,
+    confirm: request.confirm,
+  });
+  for (const { name, text } of inputs) checkSize(name, Buffer.byteLength(text));
+  if (inputs.length > 0 && !request.allowUntrustedWrites) refuseUntrustedWrites(frozen.policy);
+
+  const store = await openStore(stateHome(env), repository.storeKey);
+  const base = await store.adopt(repository, { ref: request.base, dirty: request.dirty });
+  await checkPlan(store, base.commit, frozen.loop);
+  const files = await untrackedFiles(repository, store, base.commit, request.files ?? []);
+
+  const runFiles = createRunFiles(env);
+  await store.keep(runFiles.id, 'base', base.commit);
+  const started: RunStarted = {
+    type: 'run.started',
+    format: JOURNAL_FORMAT,
+    version: packageVersion(),
+    id: runFiles.id,
+    repository: { root: repository.root, branch: repository.branch, storeKey: repository.storeKey },
+    base: base.commit,
+    ...frozen,
+    inputs,
+    files,
+    operatorPolicy: policy,
+    source: { prefix: repository.prefix, loop: request.loop, overrides, planOnly: request.planOnly },
+    trigger: request.trigger,
+    budgets: request.budgets,
+  };
+  const journal = Journal.create(runFiles, started);
+  if (request.listener) journal.listen(request.listener);
+  request.listener?.({ ...started, at: journal.state.startedAt }, journal.state);
+  for (const text of [...loaded.warnings, ...base.warnings])
+    journal.append({ type: 'notice', level: 'warning', text });
+  return journal;
+}
+
+async function untrackedFiles(
+  { root, prefix }: Repository,
+  store: Store,
+  base: string,
+  given: string[],
+): Promise<string[]> {
+  const paths = given.map((path) => repoPath(prefix, path));
+  for (const path of paths) {
+    if (!readRepoFile(root, path)) throw new UsageError(`--file ${path} does not exist.`, 'Check its path.');
+    if (await store.read(base, path))
+      throw new UsageError(
+        `--file ${path} is tracked, so it is in the workspace already.`,
+        'Leave the flag out.',
+      );
+  }
+  return paths;
+}

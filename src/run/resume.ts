@@ -1,0 +1,112 @@
+import { rmSync } from 'node:fs';
+import { join } from 'node:path';
+import { z } from 'zod';
+import { type LoadedLoop, loadLoop } from '../config/load-loop.js';
+import { type Limits, limitsSchema } from '../config/loop-schema.js';
+import { loadOperatorConfig } from '../config/operator.js';
+import { parseWith } from '../config/parse.js';
+import type { Confirm } from '../config/trust.js';
+import { UsageError } from '../errors.js';
+import { globFromRoot } from '../globs.js';
+import type { Frozen } from '../journal/events.js';
+import { clearStop, type RunFiles } from '../journal/files.js';
+import { Journal, type Listener } from '../journal/journal.js';
+import type { RunState } from '../journal/state.js';
+import { isSuccess } from '../journal/status.js';
+import type { HostEnv } from '../paths.js';
+import { openRepository } from '../snapshot/repository.js';
+import { freeze, type Operator, refuseUntrustedWrites, wantsOf } from './freeze.js';
+
+export interface Resume {
+  env: HostEnv;
+  /** As they are written in a loop file. */
+  limits?: Record<string, unknown>;
+  feedback?: string;
+  allowEdit?: string[];
+  /** Adopt edits to the loop, its prompt and its policy. */
+  reload?: boolean;
+  policy?: string[];
+  allowUntrustedWrites?: boolean;
+  confirm?: Confirm;
+  listener?: Listener;
+}
+
+/** Reopens a run's journal to go on from its head, with its spend so far. */
+export async function reopen(files: RunFiles, request: Resume): Promise<Journal> {
+  const journal = await Journal.open(files);
+  try {
+    const { state } = journal;
+    if (isSuccess(state.status) && request.feedback === undefined && !request.reload) {
+      throw new UsageError(
+        `Run ${state.id} has already ended as ${state.status}.`,
+        'To send it back, add --feedback "what to change".',
+      );
+    }
+    const raised = givenLimits(request.limits ?? {});
+    const reloaded = await bindHere(state, request);
+    const limits = { ...(reloaded ?? state).loop.limits, ...raised };
+    // Work that is sent back must get at least one go.
+    if (request.feedback !== undefined && raised.iterations === undefined) {
+      limits.iterations = Math.max(limits.iterations, state.iterations.length + 1);
+    }
+    const allowEdit = request.allowEdit?.map((glob) => globFromRoot(state.loop.dir, glob));
+    clearStop(files);
+    // A conversation keeps the rules that it began with.
+    if (reloaded || allowEdit) rmSync(files.session, { force: true });
+    if (request.listener) journal.listen(request.listener);
+    journal.append({ type: 'run.resumed', limits, feedback: request.feedback, allowEdit, reloaded });
+    return journal;
+  } catch (error) {
+    journal.close();
+    throw error;
+  }
+}
+
+function givenLimits(given: Record<string, unknown>): Partial<Limits> {
+  const { limits } = parseWith(z.object({ limits: limitsSchema }), { limits: given }, 'resume');
+  return Object.fromEntries(Object.entries(limits).filter(([key]) => key in given));
+}
+
+/**
+ * Binds a run to this machine's files and policy again, where the operator asks for that or it was imported:
+ * a journal from elsewhere grants nothing here.
+ */
+export async function bindHere(state: RunState, request: Resume): Promise<Frozen | undefined> {
+  const { env, reload, policy = [] } = request;
+  if (!reload && !state.imported && policy.length === 0) return undefined;
+  const source = state.source ?? { prefix: state.loop.dir };
+  const repository = await openRepository(join(state.repository.root, source.prefix ?? ''), env);
+  const overrides = {
+    ...source.overrides,
+    limits: { ...Object(source.overrides?.limits), ...request.limits },
+  };
+  const operator: Operator = {
+    env,
+    config: loadOperatorConfig(env),
+    policy: [...(state.operatorPolicy ?? []), ...policy],
+    overrides,
+    confirm: request.confirm,
+  };
+  const loaded: LoadedLoop = reload
+    ? loadLoop(repository, { ...source, overrides })
+    : {
+        loop: { ...state.loop, limits: { ...state.loop.limits, ...givenLimits(request.limits ?? {}) } },
+        warnings: [],
+      };
+  const frozen = await freeze(repository, loaded, operator);
+  if (state.inputs.length > 0 && !request.allowUntrustedWrites) refuseUntrustedWrites(frozen.policy);
+
+  if (state.imported && !reload) {
+    const wants = [
+      ...(await wantsOf(frozen.loop, frozen.policy, operator)),
+      ...(frozen.loop.image.dockerfile ? ['an image build'] : []),
+    ];
+    if (wants.length > 0) {
+      throw new UsageError(
+        `This run was imported, and asks for ${wants.join('; ')}.`,
+        "Set its limits by flag, or use this checkout's loop with --reload.",
+      );
+    }
+  }
+  return frozen;
+}

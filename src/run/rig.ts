@@ -1,0 +1,168 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { providerOf } from '../agents/index.js';
+import type { Agent, Loop } from '../config/loop-schema.js';
+import type { OperatorConfig } from '../config/operator.js';
+import { EnvironmentError, messageOf, SecurityError } from '../errors.js';
+import { createGateway } from '../gateway/index.js';
+import { createModelDesk } from '../gateway/model/index.js';
+import type { EventBody } from '../journal/events.js';
+import type { RunState } from '../journal/state.js';
+import { openLedger } from '../ledger/index.js';
+import type { Ledger } from '../ledger/types.js';
+import { agentsOf } from '../loop/judge.js';
+import type { Step } from '../loop/ports.js';
+import { type HostEnv, stateHome } from '../paths.js';
+import { parseFrozenPolicy } from '../policy/policy.js';
+import { openEngine } from '../sandbox/open.js';
+import { type Companion, startWithServices } from '../sandbox/services.js';
+import {
+  type Engine,
+  type Image,
+  type Progress,
+  type Sandbox,
+  SandboxLost,
+  type SandboxSpec,
+} from '../sandbox/types.js';
+import { openRepository } from '../snapshot/repository.js';
+import { openStore } from '../snapshot/store.js';
+import type { Store } from '../snapshot/types.js';
+import { Environments } from './environments.js';
+import { Pool } from './pool.js';
+import { createStep, runSetup, type StepParts } from './steps.js';
+
+/** The engine, the gateway and the store, wired into the one port that the loop uses. */
+export interface Rig {
+  step: Step;
+  store: Store;
+  ledger: Ledger;
+  /** Resolves once no sandbox of the run is left. */
+  close(): Promise<void>;
+}
+
+export interface RigOptions {
+  state: RunState;
+  record(event: EventBody): void;
+  env: HostEnv;
+  config: OperatorConfig;
+  /** The agents that will run, whose keys must be there before anything else is done. */
+  agents: Agent[];
+  deadline: number;
+  signal: AbortSignal;
+}
+
+// Checks may still be running at the deadline.
+const LIFETIME_MARGIN_MS = 30 * 60_000;
+
+export async function openRig({
+  state,
+  record,
+  env,
+  config,
+  agents,
+  deadline,
+  signal,
+}: RigOptions): Promise<Rig> {
+  const { loop } = state;
+  const home = stateHome(env);
+  const policy = parseFrozenPolicy(state.policy);
+  const ledger = openLedger(home);
+  const models = createModelDesk({ env, settings: config.models, ledger, grants: policy.model });
+  for (const agent of agents) {
+    const provider = providerOf(agent);
+    if (provider && 'name' in agent) await models.require(provider, agent.model);
+  }
+
+  const progress: Progress = (text) => record({ type: 'notice', level: 'info', text });
+  const [engine, store, repository] = await Promise.all([
+    openEngine({ env, runtime: config.runtime }),
+    openStore(home, state.repository.storeKey),
+    // A run outlives its checkout, which here only helps to find a cached setup.
+    openRepository(state.repository.root, env).catch(() => undefined),
+  ]);
+  const sweeping = engine.sweep().catch(() => {});
+  const names = [
+    ...new Set([...agentsOf(loop), ...agents].flatMap((agent) => ('name' in agent ? [agent.name] : []))),
+  ];
+  const image = await engine.image({ ...loop.image, packages: loop.packages, agents: names }, progress);
+  const companions = await companionsOf(engine, loop, progress);
+  record({ type: 'run.prepared', engine: engine.description, image: { id: image.id, name: image.name } });
+
+  const files = operatorFiles(state);
+  const gateway = await createGateway({ policy, env, models, localNames: Object.keys(loop.services) });
+  const lockDir = loop.lock && join(home, 'locks', `named-${loop.lock}`);
+  const parts: StepParts = { state, record, store, gateway, caps: config.caps, files, lockDir };
+  const spec = (from: Image): SandboxSpec => ({
+    image: from,
+    run: state.id,
+    resources: {
+      memoryBytes: loop.limits.memory,
+      cpus: loop.limits.cpus,
+      pids: loop.limits.pids,
+      diskBytes: loop.limits.disk,
+    },
+    lifetimeMs: Math.max(0, deadline - Date.now()) + LIFETIME_MARGIN_MS,
+  });
+  const pool = new Pool(
+    store,
+    forgiving((from) => startWithServices(engine, spec(from), companions)),
+  );
+  const environments = new Environments({
+    ...{ engine, store, repository, image, loop, spec, progress },
+    base: state.base,
+    policyHash: state.policyHash,
+    runSetup: (sandbox, snapshot) => runSetup(parts, sandbox, snapshot, signal),
+  });
+
+  return {
+    step: createStep(parts, environments, pool),
+    store,
+    ledger,
+    async close() {
+      await Promise.all([pool.drain(), gateway.close(), sweeping]);
+      await engine.settle();
+    },
+  };
+}
+
+/** An image that will not start is an error. Once it has, a failure is the engine's, and worth another try. */
+function forgiving(start: (image: Image) => Promise<Sandbox>): typeof start {
+  let hasStarted = false;
+  return async (image) => {
+    try {
+      const sandbox = await start(image);
+      hasStarted = true;
+      return sandbox;
+    } catch (error) {
+      if (error instanceof SecurityError) throw error;
+      if (hasStarted) throw new SandboxLost(`A sandbox did not start: ${messageOf(error)}`);
+      throw error instanceof SandboxLost ? new EnvironmentError(error.message, error.cure) : error;
+    }
+  };
+}
+
+async function companionsOf(
+  engine: Engine,
+  { services }: Loop,
+  progress: Progress,
+): Promise<Record<string, Companion>> {
+  const companions: Record<string, Companion> = {};
+  for (const [name, service] of Object.entries(services)) {
+    companions[name] = {
+      ...service,
+      image: await engine.image({ from: service.image, packages: [], agents: [] }, progress),
+    };
+  }
+  return companions;
+}
+
+function operatorFiles({ files = [], repository }: RunState): Record<string, Buffer> {
+  try {
+    return Object.fromEntries(files.map((path) => [path, readFileSync(join(repository.root, path))]));
+  } catch (error) {
+    throw new EnvironmentError(
+      `A file given with --file cannot be read: ${messageOf(error)}`,
+      'Put it back, then resume.',
+    );
+  }
+}

@@ -1,0 +1,167 @@
+import { randomBytes } from 'node:crypto';
+import type { OperatorConfig } from '../config/operator.js';
+import { listSome } from '../format.js';
+import type { Gateway, Phase } from '../gateway/types.js';
+import type { EventBody, Role } from '../journal/events.js';
+import type { RunState } from '../journal/state.js';
+import { waitForLock } from '../lock.js';
+import { howItFailed } from '../loop/command.js';
+import { type Bench, SetupFailed, type Step, type StepRequest, workDir } from '../loop/ports.js';
+import { run, sh } from '../sandbox/run.js';
+import { type Files, type Sandbox, SandboxLost } from '../sandbox/types.js';
+import type { Store, View } from '../snapshot/types.js';
+import { budgetsFor } from './budgets.js';
+import type { Environments } from './environments.js';
+import type { Pool } from './pool.js';
+
+export interface StepParts {
+  state: RunState;
+  record(event: EventBody): void;
+  store: Store;
+  gateway: Gateway;
+  caps: OperatorConfig['caps'];
+  /** The operator's untracked files, by their path in the workspace. */
+  files: Files;
+  /** The folder of the loop's named lock, if it has one. */
+  lockDir: string | undefined;
+}
+
+const PHASES: Record<Role, Phase> = {
+  setup: 'setup',
+  agent: 'agent',
+  judge: 'agent',
+  check: 'check',
+  command: 'check',
+  shell: 'check',
+};
+
+export function createStep(parts: StepParts, environments: Environments, pool: Pool): Step {
+  const { state, record, lockDir } = parts;
+  return async (request, work) => {
+    const { role, snapshot, signal } = request;
+    signal.throwIfAborted();
+    const environment = await environments.of(snapshot);
+    const view = viewOf(parts, request);
+    const onWait = () =>
+      record({ type: 'notice', level: 'info', text: `Waiting for the lock "${state.loop.lock}"` });
+    const lock = lockDir === undefined ? undefined : await waitForLock(lockDir, signal, onWait);
+    let sandbox: Sandbox | undefined;
+    try {
+      const taking = pool.take(environment, view, snapshot === state.base);
+      // The first agent's sandbox starts beside the one that measures the base.
+      if (role === 'check' && !state.baseChecks && !request.heldOut) pool.warm(environment, view, 1);
+      sandbox = await taking;
+      // One for its checks and one for the next agent, ready by the time that this one ends.
+      if (role === 'agent') pool.warm(environment, view, 2);
+      return await inSandbox(parts, sandbox, request, work);
+    } catch (error) {
+      // Whatever took this sandbox away has probably taken the spare ones too.
+      if (error instanceof SandboxLost && !error.limit) void pool.drain();
+      throw error;
+    } finally {
+      await sandbox?.dispose();
+      lock?.release();
+    }
+  };
+}
+
+function viewOf({ state }: StepParts, { snapshot, heldOut }: StepRequest): View {
+  return { commit: snapshot, hidden: heldOut ? [] : state.loop.heldOut };
+}
+
+/** Connects a sandbox to the gateway for as long as `work` takes, and journals the step. */
+async function inSandbox<T>(
+  parts: StepParts,
+  sandbox: Sandbox,
+  request: StepRequest,
+  work: (bench: Bench) => Promise<T>,
+): Promise<T> {
+  const { state, record, store, gateway } = parts;
+  const { role, snapshot, iteration, signal } = request;
+  signal.throwIfAborted();
+  const step = `${role}-${randomBytes(4).toString('hex')}`;
+  const started = performance.now();
+  // What setup leaves is stored in an image, which is no place for the operator's files.
+  const files = role === 'setup' ? {} : parts.files;
+  record({ type: 'step.started', step, role, snapshot, iteration });
+  const door = await gateway.open({
+    phase: PHASES[role],
+    budgets: budgetsFor(state, parts.caps, role === 'agent' ? iteration : undefined),
+    outputTokens: state.loop.limits.outputTokens,
+    onEvent: (event) => record({ ...event, step }),
+  });
+  const abandon = () => void sandbox.dispose();
+  signal.addEventListener('abort', abandon);
+  try {
+    sandbox.serve((connection) => door.accept(connection));
+    await Promise.all([
+      hasAny(door.sealed) && sandbox.seal(door.sealed),
+      hasAny(files) && sandbox.writeFiles(files),
+    ]);
+    const env = { CI: '1', ...state.loop.env, ...door.env };
+    const result = await work({
+      step,
+      env,
+      mcp: door.mcp,
+      shell: {
+        spawn: (command) => sandbox.spawn({ ...command, env: { ...env, ...command.env } }),
+        writeFiles: (some) => sandbox.writeFiles(some),
+        readFile: (path, maxBytes) => sandbox.readFile(path, maxBytes),
+        seal: (some) => sandbox.seal(some),
+      },
+      busy: () => door.busy(),
+      trouble: () => door.trouble(),
+      killAll: () => sandbox.killAll(),
+      async capture() {
+        if (hasAny(files)) await run(sandbox, { argv: ['rm', '-f', '--', ...Object.keys(files)] });
+        return store.capture(sandbox, viewOf(parts, request));
+      },
+    });
+    signal.throwIfAborted();
+    return result;
+  } catch (error) {
+    throw signal.aborted ? signal.reason : error;
+  } finally {
+    signal.removeEventListener('abort', abandon);
+    sandbox.serve(undefined);
+    await door.close();
+    record({ type: 'step.ended', step, ms: Math.round(performance.now() - started) });
+  }
+}
+
+function hasAny(files: Files): boolean {
+  return Object.keys(files).length > 0;
+}
+
+export async function runSetup(
+  parts: StepParts,
+  sandbox: Sandbox,
+  snapshot: string,
+  signal: AbortSignal,
+): Promise<void> {
+  const { loop, egress } = parts.state;
+  const { setup } = loop;
+  if (!setup) return;
+  const ran = await inSandbox(parts, sandbox, { role: 'setup', snapshot, signal }, async (bench) => {
+    const ran = await run(bench.shell, {
+      argv: sh(setup.run),
+      cwd: workDir(loop),
+      timeoutMs: setup.timeout,
+      signal,
+    });
+    await bench.killAll();
+    return ran;
+  }).catch((error) => {
+    if (error instanceof SandboxLost && error.limit)
+      throw new SetupFailed(`setup passed the ${error.limit} limit.`, error.cure);
+    throw error;
+  });
+  if (ran.code === 0) return;
+  const denied = [...new Set(egress.filter(({ allowed }) => !allowed).map(({ host }) => host))];
+  throw new SetupFailed(
+    `setup (${setup.run}) ${howItFailed(ran)}`,
+    denied.length > 0
+      ? `It was denied ${listSome(denied)}. Name a policy that allows that, such as "policy: [npm]"; \`roundpen policy suggest\` drafts one.`
+      : 'Fix the setup command. It runs without root, and with only what the policy allows.',
+  );
+}
