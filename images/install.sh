@@ -1,4 +1,4 @@
-# Installs the packages named as arguments, and git and bash where they are missing.
+# Installs the packages named as arguments, and the tools that roundpen uses where they are missing.
 # The host's proxy and certificates lie beside this script, and go with it before the layer is stored.
 set -eu
 here=$(dirname "$0")
@@ -10,6 +10,8 @@ has() {
 
 has git || set -- "$@" git
 has bash || set -- "$@" bash
+has xargs || set -- "$@" findutils
+has cmp || set -- "$@" diffutils
 if has dpkg-query; then
   for package; do
     shift

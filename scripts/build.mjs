@@ -2,22 +2,19 @@
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { ensureDependencies } from './lib/project.mjs';
 import { root } from './lib/shell.mjs';
 
 const dist = join(root, 'dist');
 const compiler = join(root, 'node_modules/typescript/bin/tsc');
 
-// For a global install from a git URL, npm runs this script in a clone that has no dependencies.
 if (!existsSync(compiler)) {
-  const { npm_config_global: global, npm_config_install_links: installLinks } = process.env;
-  if (global === 'true' && installLinks !== 'true') {
-    console.error(
-      'npm would install a link to a temporary clone. Run the same command with --install-links.',
-    );
-    process.exit(1);
-  }
-  await ensureDependencies();
+  // In a global install from a git URL, npm runs this script in a clone that has no dependencies.
+  console.error(
+    process.env.npm_config_global === 'true'
+      ? 'npm cannot build a git URL in a global install. Run: npm install -g "$(npm pack --silent URL)"'
+      : 'The dependencies are missing. Run: npm ci',
+  );
+  process.exit(1);
 }
 
 rmSync(dist, { recursive: true, force: true });

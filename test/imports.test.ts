@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { packageFile } from '../src/paths.js';
 
 /** A part may import those of its own row and below. Every part that is not listed lies below them all. */
-const ROWS = [['cli'], ['index'], ['triggers', 'fleet', 'review', 'deliver'], ['run'], ['loop']];
+const ROWS = [['cli'], ['index'], ['triggers', 'fleet', 'review', 'deliver', 'doctor'], ['run'], ['loop']];
 
 const STATIC = /^(?:import|export)\s+(type\s)?(?:[^'";]*?\sfrom\s+)?'([^']+)';/gm;
 const DYNAMIC = /\bimport\(\s*'([^']+)'\s*\)/g;

@@ -1,8 +1,8 @@
-import { spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { mkdirSync, openSync, readFileSync } from 'node:fs';
+import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { startDaemon } from './daemon.mjs';
 import { built } from './project.mjs';
 import {
   cacheDir,
@@ -71,7 +71,7 @@ async function withPrivateEngine(connectDocker, use) {
   const lock = await waitForLock(join(sockets, 'lock'), new AbortController().signal, () =>
     say('Waiting for another script to finish with the private engine'),
   );
-  const daemon = startDaemon(data, sockets, env.DOCKER_HOST);
+  const daemon = startDaemon(dockerd(data, sockets, env.DOCKER_HOST), join(data, 'log'));
   // With no program running there is nothing to wait for. One that runs may need the engine to clean up.
   const onSignal = (signal) =>
     isRunningProgram() || daemon.stop().then(() => process.exit(signal === 'SIGINT' ? 130 : 143));
@@ -91,28 +91,12 @@ async function withPrivateEngine(connectDocker, use) {
   }
 }
 
-function startDaemon(data, sockets, host) {
-  const logFile = join(data, 'log');
-  const log = openSync(logFile, 'w');
-  const args = [
+function dockerd(data, sockets, host) {
+  return [
+    findProgram('dockerd'),
     ...['--data-root', join(data, 'data'), '--exec-root', join(sockets, 'exec')],
     ...['--pidfile', join(sockets, 'pid'), '--host', host],
     // Sandboxes have no network, so the engine has no reason to change the machine's.
     ...['--bridge=none', '--iptables=false', '--ip-forward=false', '--ip-masq=false'],
   ];
-  // It has a process group of its own, out of Ctrl-C's reach, and ends with this script even after kill -9.
-  const child = spawn('setpriv', ['--pdeathsig', 'TERM', findProgram('dockerd'), ...args], {
-    detached: true,
-    stdio: ['ignore', log, log],
-    env: { ...process.env, PATH: `/usr/sbin:/usr/bin:/sbin:/bin:${process.env.PATH}` },
-  });
-  const ended = new Promise((resolve) => child.on('close', resolve).on('error', resolve));
-  return {
-    hasEnded: () => child.exitCode !== null || child.signalCode !== null,
-    endOfLog: () => readFileSync(logFile, 'utf8').trim().split('\n').slice(-8).join('\n'),
-    async stop() {
-      if (!child.killed) child.kill('SIGTERM');
-      await ended;
-    },
-  };
 }

@@ -10,7 +10,6 @@ export async function ensureDependencies() {
   await run([
     'npm',
     'ci',
-    '--global=false',
     '--include=dev',
     '--ignore-scripts',
     '--no-audit',

@@ -1,3 +1,4 @@
+import { text } from 'node:stream/consumers';
 import { connectDocker } from '../../src/sandbox/docker/connect.js';
 import { resolveBase } from '../../src/sandbox/image/base.js';
 
@@ -6,7 +7,25 @@ export const TOOLS_IMAGE = 'roundpen-test-tools';
 
 /** The engine under test, and the name of its default base image for a Dockerfile's `FROM`. */
 export async function engineAndBase() {
-  const { docker } = await connectDocker(process.env);
+  const { docker, endpoint } = await connectDocker(process.env);
   const builder = { docker, env: {}, progress: () => {} };
-  return { docker, base: (await resolveBase(builder, { packages: [], agents: [] })).name };
+  return { docker, endpoint, base: (await resolveBase(builder, { packages: [], agents: [] })).name };
+}
+
+/** What a shell script prints in a plain container of `image`, which has no network. */
+export async function outputOf(docker, image, script, hostConfig = {}) {
+  const container = await docker.createContainer({
+    Image: image,
+    Entrypoint: ['sh', '-c', script],
+    Env: ['NO_COLOR=1'],
+    Tty: true,
+    HostConfig: { NetworkMode: 'none', ...hostConfig },
+  });
+  try {
+    const output = await container.attach({ stream: true, stdout: true, stderr: true });
+    await container.start();
+    return await text(output);
+  } finally {
+    await container.remove({ force: true, v: true });
+  }
 }

@@ -7,7 +7,7 @@ import { follow } from './follow.js';
 import { runTool } from './host-tool.js';
 import { dockerfileStep } from './layers.js';
 import { pinnedPart } from './parts.js';
-import { type Builder, splitTag, tagFor } from './store.js';
+import { type Builder, tagFor } from './store.js';
 
 const PACKAGES = ['ca-certificates', 'git', 'procps'];
 const APT_CURE = 'Check that `apt-get update` works on this machine.';
@@ -48,7 +48,7 @@ export async function buildBaseFromPackages(builder: Builder): Promise<void> {
       failure: `mmdebstrap could not build ${suite}`,
       cure: APT_CURE,
     });
-    await follow(await docker.importImage(createReadStream(tar), splitTag(root)));
+    await follow(await docker.importImage(createReadStream(tar), { repo: root }));
   });
 
   const architecture = await runTool(['dpkg', '--print-architecture'], {

@@ -80,7 +80,10 @@ function flattenStep({ Id, Config }: Dockerode.ImageInspectInfo): Step {
 function packagesStep(packages: string[]): Step {
   return {
     name: 'packages',
-    doing: packages.length > 0 ? `Installing ${packages.join(', ')}` : 'Making sure of git and bash',
+    doing:
+      packages.length > 0
+        ? `Installing ${packages.join(', ')}`
+        : 'Adding git and other tools, if they are missing',
     inputs: [imageFile('install.sh'), packages],
     make: (builder, parent, tag) => installPackages(builder, parent, tag, packages),
   };

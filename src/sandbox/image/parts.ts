@@ -8,7 +8,7 @@ import { withTempDir } from './archive.js';
 import { imageFile } from './build.js';
 import { follow } from './follow.js';
 import { runTool } from './host-tool.js';
-import { type Builder, findImage, splitTag, tagFor } from './store.js';
+import { type Builder, findImage, tagFor } from './store.js';
 
 export type PartName = 'node' | 'npm' | 'claude' | 'codex';
 
@@ -65,6 +65,7 @@ export async function ensurePart({ docker, env, progress }: Builder, part: Part)
         'Run `npm cache verify`, and check which registry `npm config get registry` names.',
       );
     }
-    await follow(await docker.importImage(createReadStream(tarball), splitTag(part.tag)));
+    // Podman heeds a tag only as part of `repo`.
+    await follow(await docker.importImage(createReadStream(tarball), { repo: part.tag }));
   });
 }

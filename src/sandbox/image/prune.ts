@@ -1,5 +1,4 @@
 import type Dockerode from 'dockerode';
-import { LABELS } from '../docker/labels.js';
 import { PREPARED_REPOSITORY } from '../docker/prepared.js';
 import { pinnedTags } from './parts.js';
 import { REPOSITORIES } from './store.js';
@@ -11,8 +10,6 @@ export interface ImagesInUse {
   since: number;
   /** The sandbox images of runs that are kept, which `resume` and `shell` need. */
   kept: string[];
-  /** Those of live runs, which also need what `setup` made of them. */
-  live: string[];
 }
 
 export interface StaleImage {
@@ -33,7 +30,7 @@ export async function findStaleImages(docker: Dockerode, inUse: ImagesInUse): Pr
 }
 
 /** roundpen's images that nothing needs, each before those that it was built on. */
-export function staleImages(images: Listed[], { since, kept, live }: ImagesInUse): StaleImage[] {
+export function staleImages(images: Listed[], { since, kept }: ImagesInUse): StaleImage[] {
   const byId = new Map(images.map((image) => [image.Id, image]));
   const parents = new Set(images.map(({ ParentId }) => ParentId));
   const lineage = (id: string): string[] =>
@@ -43,11 +40,7 @@ export function staleImages(images: Listed[], { since, kept, live }: ImagesInUse
   // The engine removes an untagged parent along with its last child.
   const visible = images.filter((image) => tagsOf(image).length > 0 || !parents.has(image.Id));
   const isNeeded = (image: Listed) =>
-    !isOwn(image) ||
-    image.Created * 1000 >= since ||
-    kept.includes(image.Id) ||
-    tagsOf(image).some((tag) => pinned.includes(tag)) ||
-    (image.Labels?.[LABELS.prepared] !== undefined && lineage(image.Id).some((id) => live.includes(id)));
+    !isOwn(image) || image.Created * 1000 >= since || tagsOf(image).some((tag) => pinned.includes(tag));
   const needed = new Set([...visible.filter(isNeeded).map(({ Id }) => Id), ...kept].flatMap(lineage));
 
   return visible

@@ -1,7 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { text } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { resolveBase } from '../../../src/sandbox/image/base.js';
 import { ensureImage } from '../../../src/sandbox/image/index.js';
@@ -9,7 +8,7 @@ import { planLayers } from '../../../src/sandbox/image/layers.js';
 import { ensurePart, pinnedPart } from '../../../src/sandbox/image/parts.js';
 import { findImage } from '../../../src/sandbox/image/store.js';
 import * as layout from '../../../src/sandbox/layout.js';
-import { engineAndBase } from '../../support/images.js';
+import { engineAndBase, outputOf } from '../../support/images.js';
 import { programs } from '../../support/programs.js';
 import { tempDir } from '../../support/temp.js';
 
@@ -20,18 +19,7 @@ const specOf = (spec) => ({ packages: [], agents: [], ...spec });
 const image = (spec = {}, env = {}) =>
   ensureImage(docker, specOf(spec), { PATH: '/nonexistent', HOME: tempDir(), ...env }, progress);
 
-async function linesOf({ id }, script) {
-  const container = await docker.createContainer({
-    Image: id,
-    Entrypoint: ['sh', '-c', script],
-    Tty: true,
-    HostConfig: { NetworkMode: 'none' },
-  });
-  onTestFinished(() => container.remove({ force: true, v: true }));
-  const output = await container.attach({ stream: true, stdout: true, stderr: true });
-  await container.start();
-  return (await text(output)).trim().split(/\r?\n/);
-}
+const linesOf = async ({ id }, script) => (await outputOf(docker, id, script)).trim().split('\r\n');
 
 describe('the layers', () => {
   test('are laid out as a sandbox expects, and leave the project its own Node', async () => {

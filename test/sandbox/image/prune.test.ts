@@ -3,7 +3,6 @@ import { pinnedPart } from '../../../src/sandbox/image/parts.js';
 import { staleImages } from '../../../src/sandbox/image/prune.js';
 
 const OURS = { 'roundpen.layer': '1' };
-const PREPARED = { ...OURS, 'roundpen.prepared': 'key' };
 const image = (Id, ParentId, tags, Labels = OURS, Created = 1) => ({
   Id,
   ParentId,
@@ -17,18 +16,17 @@ const stack = [
   image('step', 'base', ['<none>:<none>']),
   image('layer', 'step', ['roundpen-layer:node-1']),
   image('sandbox', 'layer', ['roundpen-sandbox:relay-1']),
-  image('prepared', 'sandbox', ['roundpen-prepared:1'], PREPARED),
+  image('prepared', 'sandbox', ['roundpen-prepared:1']),
 ];
 const stale = (images, inUse = {}) =>
-  staleImages(images, { since: 5000, kept: [], live: [], ...inUse }).map(({ id }) => id);
+  staleImages(images, { since: 5000, kept: [], ...inUse }).map(({ id }) => id);
 
 test('old images go from the top down, and their base stays', () => {
   expect(stale(stack)).toEqual(['prepared', 'sandbox', 'layer']);
 });
 
-test('a kept run keeps its image, and a live one also what setup made of it', () => {
+test('a kept run keeps its image', () => {
   expect(stale(stack, { kept: ['sandbox'] })).toEqual(['prepared']);
-  expect(stale(stack, { kept: ['sandbox'], live: ['sandbox'] })).toEqual([]);
 });
 
 test("a recent image, or anyone else's, keeps all that lies under it", () => {
