@@ -108,8 +108,11 @@ export interface Commit {
 }
 
 /** The commits that these `git log` arguments select, newest first. */
-export async function readCommits(git: Git, selection: string[]): Promise<Commit[]> {
-  const records = await git.fields(['log', '-z', '--format=%H%n%T%n%P%n%ct%n%B', ...selection, '--']);
+export async function readCommits(git: Git, selection: string[], options?: GitOptions): Promise<Commit[]> {
+  const records = await git.fields(
+    ['log', '-z', '--format=%H%n%T%n%P%n%ct%n%B', ...selection, '--'],
+    options,
+  );
   return records.map((record) => {
     const [id = '', tree = '', parents = '', time, ...message] = record.split('\n');
     return {

@@ -25,7 +25,7 @@ export function preloadSecretScanner(): void {
 }
 
 /** Secrets that a change adds. One that was in the changed files before, or only moved, is not its doing. */
-export async function findSecrets(store: Store, changes: FileChange[]): Promise<Veto[]> {
+export async function findSecrets(store: Pick<Store, 'git'>, changes: FileChange[]): Promise<Veto[]> {
   const added = await scanSide(store, changes, 'after');
   if (added.length === 0) return [];
   const known = new Set((await scanSide(store, changes, 'before')).map(({ text }) => text));
@@ -40,7 +40,7 @@ export async function findSecrets(store: Store, changes: FileChange[]): Promise<
     }));
 }
 
-async function scanSide(store: Store, changes: FileChange[], side: 'before' | 'after') {
+async function scanSide(store: Pick<Store, 'git'>, changes: FileChange[], side: 'before' | 'after') {
   const files = changes.flatMap(({ path, [side]: entry }) =>
     entry && entry.mode !== MODE.submodule ? { path, id: entry.id } : [],
   );

@@ -37,4 +37,19 @@ export function addDeliverCommands(program: Command): void {
     .description('Remove a run, with its journal and snapshots')
     .argument('[id]', ID)
     .action(async (id) => (await import('../discard.js')).discard(id));
+
+  program
+    .command('export')
+    .description('Write a run to one file, for another machine')
+    .argument('[id]', ID)
+    .option('-o, --out <file>', 'where to write it; by default ID.roundpen')
+    .option('--json', 'print the result as JSON')
+    .action(async (id, options) => (await import('../export.js')).exportCommand(id, options));
+
+  program
+    .command('import')
+    .description("Check an exported run, and add it to this repository's")
+    .argument('<file>', 'what `roundpen export` wrote')
+    .option('--json', 'print the run as JSON')
+    .action(async (file, options) => (await import('../import.js')).importCommand(file, options));
 }

@@ -1,0 +1,63 @@
+import { createWriteStream } from 'node:fs';
+import { rename, rm } from 'node:fs/promises';
+import { pipeline } from 'node:stream/promises';
+import { createGzip } from 'node:zlib';
+import { UsageError } from '../../errors.js';
+import type { RunEvent } from '../../journal/events.js';
+import type { RunFiles } from '../../journal/files.js';
+import { Journal } from '../../journal/journal.js';
+import { JournalReader } from '../../journal/read.js';
+import type { RunState } from '../../journal/state.js';
+import type { HostEnv } from '../../paths.js';
+import { storeOf } from '../../review/open.js';
+import { packHistory } from '../../snapshot/history.js';
+import { startOf } from '../../snapshot/transfer.js';
+import { encodeArchive } from './format.js';
+
+/** Writes a run that is not live to `file`: its journal, and its snapshots since the base. */
+export async function exportRun(env: HostEnv, files: RunFiles, file: string): Promise<void> {
+  const journal = await Journal.open(files);
+  const draft = `${file}.${process.pid}.part`;
+  try {
+    const { state } = journal;
+    const store = await storeOf(state, env);
+    // The other side can vouch only for a base that its own repository has.
+    if ((await startOf(store, state.base)) !== state.base) {
+      throw new UsageError(
+        `Run ${state.id} began with uncommitted work, which no other machine has.`,
+        `Carry its change as a patch: roundpen diff ${state.id} > change.patch`,
+      );
+    }
+    const iterations = state.iterations.map(withoutSecrets);
+    const pack = () => packHistory(store, state.base, snapshotsOf({ ...state, iterations }));
+    await pipeline(
+      encodeArchive(eventsOf(files), pack),
+      createGzip(),
+      createWriteStream(draft, { mode: 0o600 }),
+    );
+    await rename(draft, file);
+  } finally {
+    journal.close();
+    await rm(draft, { force: true });
+  }
+}
+
+/** Every snapshot that a reader of the run may ask for. */
+export function snapshotsOf({ head, iterations }: RunState): string[] {
+  return [
+    ...new Set([head, ...iterations.flatMap(({ parent, commit }) => (commit ? [parent, commit] : [parent]))]),
+  ];
+}
+
+async function* eventsOf(files: RunFiles): AsyncGenerator<RunEvent> {
+  for await (const event of new JournalReader(files.journal).events()) {
+    yield event.type === 'iteration.ended' ? withoutSecrets(event) : event;
+  }
+}
+
+/** A change that was vetoed for a secret stays on this machine. */
+function withoutSecrets<T extends { vetoes: { kind: string }[]; commit?: string }>(iteration: T): T {
+  return iteration.vetoes.some(({ kind }) => kind === 'secret')
+    ? { ...iteration, commit: undefined }
+    : iteration;
+}
