@@ -1,3 +1,4 @@
+import { loadOperatorConfig } from '../config/operator.js';
 import { openPullRequest, type PullRequestOptions, PushHeld } from '../deliver/pr.js';
 import { findRun } from '../journal/runs.js';
 import { visibleLine } from '../text/visible.js';
@@ -10,7 +11,7 @@ export async function pr(id: string | undefined, options: Options): Promise<void
   const { env } = process;
   const cwd = process.cwd();
   const { files } = await findRun(env, cwd, id);
-  const remote = options.remote;
+  const remote = options.remote ?? loadOperatorConfig(env).push.remote;
   const pull = await openPullRequest(files, { ...options, env, cwd, remote, attended: isAttended() }).catch(
     (error) => {
       if (error instanceof PushHeld) showRisks(error.risks);

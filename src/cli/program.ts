@@ -1,5 +1,6 @@
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../paths.js';
+import { addDeliverCommands } from './groups/deliver.js';
 import { addInitCommands } from './groups/init.js';
 import { addReviewCommands } from './groups/review.js';
 import { addRunCommands } from './groups/run.js';
@@ -8,7 +9,7 @@ import { addSetupCommands } from './groups/setup.js';
 const GROUPS: [heading: string, ...add: ((program: Command) => void)[]][] = [
   ['Set up:', addInitCommands, addSetupCommands],
   ['Run and steer:', addRunCommands],
-  ['Review and deliver:', addReviewCommands],
+  ['Review and deliver:', addReviewCommands, addDeliverCommands],
 ];
 
 /** Declares every command. A command's code is imported only when it runs, so that `--help` is quick. */

@@ -3,6 +3,7 @@ import { dirname } from 'node:path';
 import { z } from 'zod';
 import { codeOf, messageOf, UsageError } from '../errors.js';
 import { modelSettingsSchema } from '../gateway/model/settings.js';
+import { pushSettings } from '../github/settings.js';
 import { notifySettingsSchema } from '../notify/settings.js';
 import { configFile, type HostEnv } from '../paths.js';
 import { parseWith } from './parse.js';
@@ -22,6 +23,7 @@ const operatorSchema = z.strictObject({
   policy: z.array(z.string()).default([]),
   /** What a loop may ask for without `roundpen trust`. */
   ceiling: z.strictObject({ usd: dollars.optional(), time: duration.optional() }).default({}),
+  push: pushSettings,
   /** Over all runs together. */
   caps: z.strictObject({ daily: cap.default({}), monthly: cap.default({}) }).prefault({}),
 });
