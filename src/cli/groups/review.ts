@@ -21,4 +21,20 @@ export function addReviewCommands(program: Command): void {
     .option('--raw', 'print the exact patch, even to a terminal or a CI log')
     .option('--json', 'print JSON')
     .action(async (id, paths, options) => (await import('../diff.js')).diff(id, paths, options));
+
+  program
+    .command('report')
+    .description('write a run as one self-contained HTML file, and print its path')
+    .argument('[id]', ID)
+    .option('-o, --out <file>', "where to write it; by default in the run's own folder")
+    .option('--json', 'print JSON')
+    .action(async (id, options) => (await import('../report.js')).report(id, options));
+
+  program
+    .command('ui')
+    .description('serve live reports of all runs, on loopback behind a token')
+    .argument('[id]', 'the run to open; by default the list of runs')
+    .option('--port <port>', 'by default any free one')
+    .option('--json', 'print the address as JSON')
+    .action(async (id, options) => (await import('../ui.js')).ui(id, options));
 }

@@ -1,0 +1,109 @@
+import type { CheckResult } from '../../checks/types.js';
+import { formatUsd } from '../../format.js';
+import type { RunState } from '../../journal/state.js';
+import { type Html, html } from './html.js';
+
+const [WIDTH, HEIGHT] = [460, 140];
+const PLOT = { left: 50, right: WIDTH - 12, top: 16, bottom: HEIGHT - 22 };
+const MOST_SCORES = 5;
+
+interface Point {
+  /** The iteration; 0 is the base. */
+  n: number;
+  value: number;
+  verdict: string;
+}
+
+interface Series {
+  title: string;
+  points: Point[];
+  /** The points that the line joins. A rejected score is drawn, but the head never had it. */
+  line: Point[];
+  format(value: number): string;
+  goal?: { value: number; label: string };
+}
+
+/** How the work moved, and what it cost. */
+export function charts(state: RunState): Html[] {
+  if (state.iterations.length === 0) return [];
+  const last = state.iterations.reduce((most, { n }) => Math.max(most, n), 1);
+  const series = [...progress(state), ...(state.costUsd > 0 ? [spend(state)] : [])];
+  return series.filter(({ points }) => points.length > 0).map((one) => chart(one, last));
+}
+
+function progress(state: RunState): Series[] {
+  const base = { n: 0, verdict: 'base', checks: state.baseChecks ?? [] };
+  const measured = [base, ...state.iterations].filter(({ checks }) => checks.length > 0);
+  const series = (
+    title: string,
+    read: (checks: CheckResult[]) => number | undefined,
+    goal?: number,
+  ): Series => {
+    const points = measured.flatMap(({ n, verdict, checks }) => {
+      const value = read(checks);
+      return value === undefined ? [] : [{ n, verdict, value }];
+    });
+    const format = new Intl.NumberFormat('en', { notation: 'compact', maximumSignificantDigits: 4 }).format;
+    const line = points.filter(({ verdict }) => verdict !== 'rejected');
+    return {
+      title,
+      points,
+      line,
+      format,
+      goal: goal === undefined ? undefined : { value: goal, label: 'target' },
+    };
+  };
+  const scores = state.loop.checks.flatMap(({ name, score }) => {
+    const own = (checks: CheckResult[]) => checks.find((check) => check.name === name);
+    return score
+      ? series(`${name}: score, ${score.better} is better`, (checks) => own(checks)?.score, score.target)
+      : series(`${name}: tests passing`, (checks) => own(checks)?.counts?.passed);
+  });
+  const drawn = scores.filter(({ points }) => points.length > 0).slice(0, MOST_SCORES);
+  return drawn.length > 0
+    ? drawn
+    : [series('Checks passing', (checks) => checks.filter((it) => it.passed).length)];
+}
+
+function spend({ iterations, loop, costUsd }: RunState): Series {
+  let total = 0;
+  const points = [{ n: 0, verdict: 'base', costUsd: 0 }, ...iterations].map(({ n, verdict, costUsd }) => {
+    total += costUsd;
+    return { n, verdict, value: total };
+  });
+  // A distant cap would flatten the line.
+  const goal = costUsd > loop.limits.usd / 3 ? { value: loop.limits.usd, label: 'cap' } : undefined;
+  return { title: 'Spend so far', points, line: points, format: formatUsd, goal };
+}
+
+function chart({ title, points, line, format, goal }: Series, last: number): Html {
+  const values = [...points, ...(goal ? [goal] : [])].map(({ value }) => value);
+  const [least, most] = [Math.min(...values), Math.max(...values)];
+  // From zero, unless that would hide the movement of a score such as coverage.
+  const low = least > most / 2 && least < most ? least : Math.min(0, least);
+  const high = most > low ? most : low + 1;
+  const x = (n: number) => (PLOT.left + (n / last) * (PLOT.right - PLOT.left)).toFixed(1);
+  const y = (value: number) =>
+    (PLOT.bottom - ((value - low) / (high - low)) * (PLOT.bottom - PLOT.top)).toFixed(1);
+  const rule = (value: number, kind: string) =>
+    html`<line class="${kind}" x1="${PLOT.left}" x2="${PLOT.right}" y1="${y(value)}" y2="${y(value)}"/>`;
+  const step = [1, 2, 5, 10, 20, 50, 100].find((size) => last / size <= 10) ?? Math.ceil(last / 10);
+  const ticks = Array.from({ length: Math.floor(last / step) + 1 }, (_, index) => index * step);
+  const ends = [line[0], line.at(-1)].map((point) => (point ? format(point.value) : '?')).join(' → ');
+  return html`<figure class="card chart">
+    <figcaption><span class="grow">${title}</span> <b>${ends}</b></figcaption>
+    <svg viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${title}, by iteration: ${ends}">
+      ${[low, high].map(
+        (value) =>
+          html`${rule(value, 'grid')}<text class="y" x="${PLOT.left - 10}" y="${y(value)}">${format(value)}</text>`,
+      )}
+      ${goal && html`${rule(goal.value, 'goal')}<text x="${PLOT.left + 8}" y="${y(goal.value)}" dy="-5">${goal.label}</text>`}
+      ${ticks.map((n) => html`<text class="x" x="${x(n)}" y="${HEIGHT - 4}">${n || 'base'}</text>`)}
+      <polyline points="${line.map(({ n, value }) => `${x(n)},${y(value)}`).join(' ')}"/>
+      ${points.map(
+        ({ n, value, verdict }) =>
+          html`<circle data-tone="${verdict}" cx="${x(n)}" cy="${y(value)}" r="${last > 40 ? 1.8 : 4}"><title>${n ? `Iteration ${n}, ${verdict}` : 'Base'}: ${format(value)}</title></circle>`,
+      )}
+    </svg>
+  </figure>`;
+}

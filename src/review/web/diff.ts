@@ -1,0 +1,128 @@
+import { plural } from '../../format.js';
+import { hiddenCharacters, reveal } from '../../text/visible.js';
+import type { DiffLine, FileDiff, Hunk } from '../diff/parse.js';
+import { summariseFile, traitsOf } from '../diff/stat.js';
+import type { Finding } from '../findings/types.js';
+import { highlight } from './highlight.js';
+import { type Content, type Html, html } from './html.js';
+import { omitted, pill } from './parts.js';
+
+const LONGEST_LINE = 2000;
+const LINES_PER_FILE = 3000;
+// Files start folded once this many lines are open, which keeps a large change quick to draw.
+const OPEN_LINES = 1500;
+
+export interface DiffView {
+  /** Makes element ids unique on the page. */
+  prefix: string;
+  /** How many lines may be shown over all files. */
+  lines: number;
+  /** The arguments that make `roundpen` print the whole diff. */
+  command: string;
+  /** When to stop colouring, by `performance.now()`. */
+  colourUntil: number;
+  findings?: Finding[];
+}
+
+export function fileAnchor(prefix: string, index: number, line?: number): string {
+  return `${prefix}-${index}${line ? `-${line}` : ''}`;
+}
+
+export function diffView(files: FileDiff[], view: DiffView): Html[] {
+  const sizes = files.map((file) => file.hunks.reduce((sum, { lines }) => sum + lines.length, 0));
+  const share = fairShare(sizes, view.lines);
+  let open = OPEN_LINES;
+  return files.map((file, index) => {
+    const findings = (view.findings ?? []).filter((finding) => finding.file === file.path);
+    const size = sizes[index] ?? 0;
+    const shown = Math.min(size, share);
+    const isOpen = file.status !== 'deleted' && shown <= Math.min(open, 400);
+    if (isOpen) open -= shown + 10;
+    const anchor = (line?: number) => fileAnchor(view.prefix, index, line);
+    const unplaced = new Set(findings.filter(({ line }) => line));
+    const rows = firstLines(file.hunks, shown).map((hunk) => {
+      const code = performance.now() < view.colourUntil ? colours(file.path, hunk) : undefined;
+      return html`<div class="hunk">${hunk.header}</div>${hunk.lines.map((line, at) => {
+        // A removed line has the number of the line that follows it, which is the better place for a note.
+        const next = hunk.lines[at + 1];
+        const replaced = line.kind === 'removed' && next && next.kind !== 'context';
+        const here = replaced ? [] : [...unplaced].filter((it) => it.line === Math.max(1, line.after));
+        for (const finding of here) unplaced.delete(finding);
+        return [row(line, code?.get(line)), here.length > 0 && notes(here, anchor(Math.max(1, line.after)))];
+      })}`;
+    });
+    const slash = file.path.lastIndexOf('/') + 1;
+    const cut = file.cut
+      ? 'The end of this change is left out'
+      : `${plural(size - shown, 'more line')} left out`;
+    return html`<details class="card file" id="${anchor()}" data-filter="${file.path}" ${isOpen && 'open'}>
+      <summary data-stop>
+        <code class="grow"><span class="dim">${file.path.slice(0, slash)}</span>${file.path.slice(slash)}</code>
+        ${findings[0] && pill(findings[0].risk, plural(findings.length, 'finding'))}
+        ${traitsOf(summariseFile(file)).map((trait) => pill('plain', trait))}
+        <span class="counts"><ins>+${file.added}</ins> <del>−${file.removed}</del></span>
+      </summary>
+      <div class="diff">${rows}</div>
+      ${file.binary && html`<p class="omitted">A binary file: its content is not shown.</p>`}
+      ${(file.cut || shown < size) && omitted(cut, view.command)}
+    </details>`;
+  });
+}
+
+/** The most lines for any one file, so that small files are whole and large ones share the rest. */
+function fairShare(sizes: number[], total: number): number {
+  let left = total;
+  for (const [index, size] of sizes.toSorted((a, b) => a - b).entries()) {
+    const share = Math.floor(left / (sizes.length - index));
+    if (size > share) return Math.min(share, LINES_PER_FILE);
+    left -= size;
+  }
+  return LINES_PER_FILE;
+}
+
+function firstLines(hunks: Hunk[], count: number): Hunk[] {
+  let left = count;
+  return hunks.flatMap((hunk) => {
+    const lines = hunk.lines.slice(0, left);
+    left -= lines.length;
+    return lines.length > 0 ? [{ ...hunk, lines }] : [];
+  });
+}
+
+/** The old side and the new are each coloured as the program that they are. */
+function colours(path: string, { lines }: Hunk): Map<DiffLine, Html | undefined> {
+  const hasRemoved = lines.some(({ kind }) => kind === 'removed');
+  return new Map(
+    (hasRemoved ? ['added', 'removed'] : ['removed']).flatMap((other) => {
+      const side = lines.filter(({ kind }) => kind !== other);
+      const coloured = highlight(
+        path,
+        side.map(({ text }) => reveal(text)),
+      );
+      return side.map((line, index) => [line, coloured?.[index]] as const);
+    }),
+  );
+}
+
+function row({ kind, text, before, after }: DiffLine, coloured: Html | undefined): Html {
+  const code = coloured && hiddenCharacters(text).length === 0 ? coloured : marked(text);
+  const [left, right] = [kind !== 'added' && before, kind !== 'removed' && after];
+  return html`<div class="line ${kind}" data-old="${left}"><code data-new="${right}">${code}</code></div>`;
+}
+
+/** Plain text, with what was invisible set apart from code that only looks like its spelling. */
+function marked(text: string): Content {
+  const shown = text.slice(0, LONGEST_LINE);
+  const hidden = new Set(hiddenCharacters(shown));
+  const rest = text.length - shown.length;
+  const mark = (character: string) => (hidden.has(character) ? html`<mark>${character}</mark>` : character);
+  return [
+    hidden.size > 0 ? [...shown].map(mark) : shown,
+    rest > 0 && html`<mark>… ${plural(rest, 'more character')} left out</mark>`,
+  ];
+}
+
+function notes(findings: Finding[], id: string): Html {
+  const items = findings.map(({ risk, message }) => html`<p>${pill(risk, risk)} ${message}</p>`);
+  return html`<div class="note" id="${id}">${items}</div>`;
+}

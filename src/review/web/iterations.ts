@@ -1,0 +1,132 @@
+import type { Activity } from '../../agents/types.js';
+import type { CheckResult } from '../../checks/types.js';
+import { formatDuration, formatUsd, plural, truncate } from '../../format.js';
+import type { RunState } from '../../journal/state.js';
+import type { Store } from '../../snapshot/types.js';
+import { loadDiff } from '../diff/load.js';
+import { summariseFile, totalOf } from '../diff/stat.js';
+import { verdictsOf } from '../outcome.js';
+import { diffView } from './diff.js';
+import { type Content, type Html, html } from './html.js';
+import { omitted, output, pill, section } from './parts.js';
+import type { Transcript } from './transcripts.js';
+
+/** How much of one iteration is shown. */
+export interface Share {
+  lines: number;
+  characters: number;
+  colourUntil: number;
+}
+
+/** The timeline. `bodyOf` gives what is behind each row. */
+export function iterationsSection(state: RunState, bodyOf: (n: number) => Content): Html {
+  const row = (n: number, tone: string, verdict: string, text: Content, figures: string[]) =>
+    html`<details class="iteration" id="iteration-${n}">
+      <summary data-stop>
+        <b class="number">${n}</b> <span class="verdict">${pill(tone, verdict)}</span>
+        <span class="grow">${text}</span> <span class="counts dim">${figures.filter(Boolean).join(' · ')}</span>
+      </summary>
+      ${bodyOf(n)}
+    </details>`;
+  const cost = (usd: number) => (usd > 0 ? formatUsd(usd) : '');
+  const titled = (task: { title: string } | undefined, text: string) => [
+    task && html`<b>${truncate(task.title, 80)}</b> `,
+    truncate(text, 240),
+  ];
+  const live = state.status === 'running';
+  const rows = [
+    ...state.iterations.map(({ n, verdict, reason, task, costUsd, startedAt, endedAt }) =>
+      row(n, verdict, verdict, titled(task, reason), [
+        cost(costUsd),
+        formatDuration(Date.parse(endedAt) - Date.parse(startedAt)),
+      ]),
+    ),
+    ...Object.entries(state.underWay).map(([n, { task, costUsd }]) =>
+      row(Number(n), live ? 'live' : 'plain', live ? 'working' : 'cut off', titled(task, 'No verdict yet.'), [
+        cost(costUsd),
+      ]),
+    ),
+  ];
+  const body =
+    rows.length > 0
+      ? html`<div class="card">${rows}</div>`
+      : html`<p class="dim">No iteration has begun.</p>`;
+  return section('iterations', 'Iterations', rows.length > 0 && verdictsOf(state), body);
+}
+
+/** One iteration in full: why it got its verdict, what the agent said and did, and its change. */
+export async function iterationBody(
+  { state, store }: { state: RunState; store: Store },
+  n: number,
+  transcript: Transcript | undefined,
+  share: Share,
+): Promise<Html> {
+  const iteration = state.iterations.find((it) => it.n === n);
+  const { reason = '', vetoes = [], checks = [], notes = '', result = '', parent, commit } = iteration ?? {};
+  const room = { perFile: 2 ** 20, total: 8 * 2 ** 20 };
+  const files = parent && commit ? await loadDiff(store, parent, commit, { room }) : [];
+  const shown = files.slice(0, Math.ceil(share.lines / 10));
+  const command = `diff ${state.id} --iteration ${n}`;
+  const part = (title: string, body: Content) => html`<h3>${title}</h3>${body}`;
+  const words = (title: string, text: string) =>
+    text.trim() && part(title, html`<blockquote>${output(text, share.characters)}</blockquote>`);
+  const vetoItems = vetoes.map(({ message }) => html`<li>${message}</li>`);
+  const checkRows = checks.map((check, index) =>
+    checkView(check, `check-${n}-${index}`, Math.ceil(share.characters / checks.length)),
+  );
+  return html`<div class="body">
+    ${reason.length > 240 && part('Reason', output(reason, share.characters))}
+    ${vetoes.length > 1 && part('Vetoes', html`<ul>${vetoItems}</ul>`)}
+    ${words("The agent's last message", result)}
+    ${words("The agent's notes", notes)}
+    ${checks.length > 0 && part('Checks', html`<div class="card">${checkRows}</div>`)}
+    ${
+      files.length > 0 &&
+      part(`Change: ${totalOf(files.map(summariseFile))}`, [
+        diffView(shown, { ...share, prefix: `change-${n}`, command }),
+        shown.length < files.length &&
+          omitted(`${plural(files.length - shown.length, 'more file')} left out`, command),
+      ])
+    }
+    ${part('Transcript', transcript ? transcriptView(transcript, state.id) : html`<p class="dim">Empty.</p>`)}
+  </div>`;
+}
+
+export function checkView(check: CheckResult, id: string, most: number, base?: CheckResult): Html {
+  const was = base && base.summary !== check.summary && html`<span class="dim">${base.summary} →</span>`;
+  return html`<details id="${id}">
+    <summary data-stop>
+      <span class="verdict">${check.passed ? pill('good', 'passes') : pill('bad', 'fails')}</span>
+      <code class="grow">${check.name}</code>
+      ${check.flaky && pill('warn', 'flaky')} ${check.heldOut && pill('plain', 'held out')}
+      ${!check.counts && check.score === undefined && pill('plain', 'exit code only')}
+      <span>${was} ${check.summary}</span>
+    </summary>
+    ${output(check.output, most)}
+  </details>`;
+}
+
+function transcriptView({ first, skipped, last }: Transcript, id: string): Html {
+  return html`<div class="card transcript">
+    ${first.map(activityView)}
+    ${skipped > 0 && omitted(`${plural(skipped, 'message')} left out`, `logs ${id}`)}
+    ${last.map(activityView)}
+  </div>`;
+}
+
+function activityView(activity: Activity): Html {
+  const entry = (label: string, text: string) =>
+    html`<div data-kind="${activity.kind}"><b>${label}</b>${output(text, 20_000)}</div>`;
+  switch (activity.kind) {
+    case 'tool':
+      return entry(activity.tool, activity.summary);
+    case 'tool-denied':
+      return entry('denied', `${activity.tool} ${activity.summary}`);
+    case 'tool-result':
+      return entry(activity.failed ? '↳ failed' : '↳', activity.text);
+    case 'edit':
+      return entry('edit', activity.path);
+    default:
+      return entry(activity.kind === 'text' ? 'agent' : activity.kind, activity.text ?? '');
+  }
+}

@@ -1,0 +1,45 @@
+import type { Activity } from '../../agents/types.js';
+import type { RunEvent } from '../../journal/events.js';
+
+/** How an iteration began and how it ended, which is what a reviewer reads of a long transcript. */
+export interface Transcript {
+  first: Activity[];
+  skipped: number;
+  last: Activity[];
+}
+
+// What an entry's markup costs beside its text.
+const ENTRY_COST = 60;
+const sizeOf = (activity: Activity) => Object.values(activity).join('').length + ENTRY_COST;
+
+/** Reads each wanted iteration's transcript in one pass, holding about `room` characters of each. */
+export async function readTranscripts(
+  events: AsyncIterable<RunEvent>,
+  room: number,
+  only?: number,
+): Promise<Map<number, Transcript>> {
+  const transcripts = new Map<number, Transcript & { firstSize: number; lastSize: number }>();
+  const steps = new Map<string, number | undefined>();
+  for await (const event of events) {
+    if (event.type === 'step.started') steps.set(event.step, event.iteration);
+    if (event.type === 'step.ended') steps.delete(event.step);
+    if (event.type !== 'activity') continue;
+    const n = steps.get(event.step);
+    if (n === undefined || (only !== undefined && n !== only)) continue;
+
+    const held = transcripts.get(n) ?? { first: [], skipped: 0, last: [], firstSize: 0, lastSize: 0 };
+    transcripts.set(n, held);
+    if (held.firstSize < room / 3) {
+      held.first.push(event.activity);
+      held.firstSize += sizeOf(event.activity);
+      continue;
+    }
+    held.last.push(event.activity);
+    held.lastSize += sizeOf(event.activity);
+    while (held.last.length > 1 && held.firstSize + held.lastSize > room) {
+      held.lastSize -= sizeOf(held.last.shift() as Activity);
+      held.skipped += 1;
+    }
+  }
+  return transcripts;
+}
