@@ -16,7 +16,7 @@ import {
 } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
-import { codeOf, EnvironmentError } from '../errors.js';
+import { EnvironmentError, unlessMissing } from '../errors.js';
 import { Books, type Entry } from './books.js';
 
 const FORMAT = 1;
@@ -179,14 +179,5 @@ function syncPath(path: string): void {
     fsyncSync(file);
   } finally {
     closeSync(file);
-  }
-}
-
-function unlessMissing<T>(action: () => T): T | undefined {
-  try {
-    return action();
-  } catch (error) {
-    if (codeOf(error) === 'ENOENT') return undefined;
-    throw error;
   }
 }
