@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import type { LoopDefinition } from './config/loop-schema.js';
 import { resolvePolicyNames } from './config/policy-names.js';
+import { workflowDriver } from './fleet/workflow.js';
 import type { RunEvent } from './journal/events.js';
 import { type RunRecord, recordOf } from './journal/record.js';
 import { Stopper } from './run/control.js';
@@ -8,6 +9,7 @@ import { execute } from './run/execute.js';
 import { launch } from './run/launch.js';
 
 export { UsageError } from './errors.js';
+export type { Workflow } from './fleet/api.js';
 export type { LoopDefinition, RunEvent, RunRecord };
 
 export interface RunLoopOptions {
@@ -59,7 +61,7 @@ export async function runLoop(options: RunLoopOptions = {}): Promise<RunRecord> 
   if (signal?.aborted) stop();
   signal?.addEventListener('abort', stop);
   try {
-    return recordOf(await execute(journal, { env, stopper }));
+    return recordOf(await execute(journal, { env, stopper, instead: workflowDriver(journal.state, env) }));
   } finally {
     signal?.removeEventListener('abort', stop);
   }

@@ -9,9 +9,9 @@ import { recordOf } from '../journal/record.js';
 import { loadRun } from '../journal/runs.js';
 import { exitCodeOf } from '../journal/status.js';
 import { packageFile } from '../paths.js';
-import { executeWithSignals } from './attend.js';
 import { keepAwake } from './awake.js';
 import { print, printJson, progress } from './output.js';
+import { executeWithSignals } from './signals.js';
 import { endingLines } from './view/summary.js';
 
 /** Hands a run to a process of its own, and waits until that has its key, engine and image, or has failed. */

@@ -10,7 +10,7 @@ export async function ls({ all, json }: { all?: boolean; json?: boolean }): Prom
   const every = await listRuns(process.env, (id, error) =>
     progress(visibleLine(`warning: ${id}: ${messageOf(error)}`)),
   );
-  const runs = every.filter((run) => root === undefined || run.repository === root);
+  const runs = every.filter((run) => root === undefined || (run.repository === root && !run.parent));
   if (json) return printJson(runs);
   if (runs.length === 0)
     return progress(`No runs${root ? ' in this repository' : ''} yet. Start one with \`roundpen run\`.`);

@@ -8,7 +8,7 @@ import { liveListener } from './view/live.js';
 
 export async function resume(
   id: string | undefined,
-  flags: DriveFlags & { feedback?: string; reload?: boolean },
+  flags: DriveFlags & { feedback?: string; reload?: boolean; signOff?: boolean },
 ): Promise<void> {
   const { files } = await findRun(process.env, process.cwd(), id);
   const journal = await reopen(files, {
@@ -17,6 +17,7 @@ export async function resume(
     feedback: flags.feedback,
     allowEdit: flags.allowEdit,
     reload: flags.reload,
+    signOff: flags.signOff,
     policy: resolvePolicyNames(flags.policy ?? [], process.cwd()),
     allowUntrustedWrites: flags.allowUntrustedWrites,
     confirm: confirmAtTerminal(),

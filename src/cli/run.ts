@@ -11,10 +11,11 @@ import { measureHead } from '../loop/head.js';
 import { stateHome } from '../paths.js';
 import { type Launch, launch } from '../run/launch.js';
 import { openStore } from '../snapshot/store.js';
-import { attend, executeWithSignals } from './attend.js';
+import { attend } from './attend.js';
 import { confirmAtTerminal } from './confirm.js';
 import { overridesFrom, type RunFlags } from './flags.js';
 import { print, printJson } from './output.js';
+import { executeWithSignals } from './signals.js';
 import { liveListener } from './view/live.js';
 import { endingLines } from './view/summary.js';
 

@@ -1,5 +1,9 @@
 import { constants } from 'node:os';
-import type { Stopper } from '../run/control.js';
+import type { Journal } from '../journal/journal.js';
+import type { RunState } from '../journal/state.js';
+import { Stopper } from '../run/control.js';
+import { type ExecuteOptions, execute } from '../run/execute.js';
+import { visibleLine } from '../text/visible.js';
 import { progress } from './output.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -9,12 +13,12 @@ const CLEAN_UP_MS = 15_000;
 
 /**
  * The first Ctrl-C lets the iteration under way finish; a second, or any other signal, drops it.
- * `release` gives the exit code for the signal that came.
+ * The function that it returns gives the exit code for the signal that came.
  */
 export function stopOnSignals(
   stopper: Stopper,
   run: { next?: string; isWorking(): boolean },
-): { release(): number | undefined } {
+): () => number | undefined {
   let exitCode: number | undefined;
   let lastAt = Number.NEGATIVE_INFINITY;
   const onSignal = (signal: (typeof SIGNALS)[number]) => {
@@ -32,10 +36,31 @@ export function stopOnSignals(
     else setTimeout(() => process.exit(exitCode), CLEAN_UP_MS).unref();
   };
   for (const signal of SIGNALS) process.on(signal, onSignal);
-  return {
-    release() {
-      for (const signal of SIGNALS) process.off(signal, onSignal);
-      return exitCode;
-    },
-  };
+  return () => exitCode;
+}
+
+/** Sets the exit code only where a signal ended the run. */
+export async function executeWithSignals(
+  journal: Journal,
+  options: Pick<ExecuteOptions, 'instead' | 'quiet'> = {},
+): Promise<RunState> {
+  const { state } = journal;
+  const stopper = new Stopper();
+  const exitCode = stopOnSignals(stopper, {
+    next: `roundpen resume ${state.id}`,
+    isWorking: () =>
+      Object.values(state.openSteps).some((iteration) => iteration !== undefined) ||
+      Object.keys(state.stages).length > 0,
+  });
+  const instead =
+    state.loop.workflow && (await import('../fleet/workflow.js')).workflowDriver(state, process.env);
+  await execute(journal, {
+    instead,
+    ...options,
+    env: process.env,
+    stopper,
+    warn: (text) => progress(`warning: ${visibleLine(text)}`),
+  });
+  if (state.status === 'interrupted') process.exitCode = exitCode();
+  return state;
 }

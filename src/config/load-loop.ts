@@ -26,6 +26,7 @@ export interface LoadedLoop {
   loop: Loop;
   file?: LoopFile;
   dockerfile?: { path: string; content: Buffer };
+  workflow?: { path: string; content: Buffer };
   warnings: string[];
 }
 
@@ -35,7 +36,8 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
   const file = request.loop === false ? undefined : findLoopFile(repository, request.loop);
   const dir = file?.dir ?? repository.prefix;
   const { keys, warnings } = file ? keysIn(file) : { keys: {}, warnings: [] };
-  const merged = override(keys, request.overrides ?? {}, file);
+  const given = override(keys, request.overrides ?? {}, file);
+  const merged = given.workflow === undefined ? given : forWorkflow(given);
   const where = file?.path ?? 'The loop';
   const filled = request.planOnly
     ? forPlanning(merged)
@@ -61,6 +63,10 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
   const schemaFile =
     typeof output === 'string' ? read(output, 'output schema', 'Check its path.') : undefined;
 
+  const script = parsed.workflow && {
+    ...read(parsed.workflow.file, 'workflow', 'Check its path.'),
+    ...parsed.workflow,
+  };
   const args = requiredArgs(parsed.args);
   const withArgs = <T extends { run: string }>(it: T): T => ({ ...it, run: renderCommand(it.run, args) });
   const globs = (list: string[]) => list.map((glob) => globFromRoot(dir, glob));
@@ -73,6 +79,7 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
     dir,
     prompt: promptText,
     args,
+    workflow: script && { path: script.path, source: script.text, args: script.args },
     commands: parsed.commands.map(withArgs),
     checks: parsed.checks.map(withArgs),
     plan: parsed.plan && repoPath(dir, parsed.plan),
@@ -87,11 +94,11 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
     protect: globs(parsed.protect),
     allowEdit: globs(parsed.allowEdit),
     heldOut: [...globs(parsed.heldOut), ...revealing],
-    ownFiles: [...ownFile, ...[promptFile, dockerfile, schemaFile].flatMap((it) => it?.path ?? [])],
+    ownFiles: [...ownFile, ...[promptFile, dockerfile, schemaFile, script].flatMap((it) => it?.path ?? [])],
     planOnly: request.planOnly,
   };
   checkCoherence(loop, where);
-  return { loop, file, dockerfile, warnings };
+  return { loop, file, dockerfile, workflow: script, warnings };
 }
 
 /** A loop file's keys as written, before any is checked. */
@@ -144,6 +151,13 @@ function override(keys: Keys, overrides: Keys, file: LoopFile | undefined): Keys
 function defaultPrompt(root: string, dir: string, { plan, goal, agent }: Keys): unknown {
   if (readRepoFile(root, posix.join(dir, 'PROMPT.md'))) return 'PROMPT.md';
   return plan || goal || 'command' in Object(agent) ? { text: TASK_PROMPT } : undefined;
+}
+
+/** A workflow takes a loop's agent, sandbox, checks and limits. What to do, and when it is done, are its own. */
+function forWorkflow(keys: Keys): Keys {
+  const own = ['plan', 'pick', 'goal', 'judge', 'promise', 'output', 'commands', 'parallel', 'repeat'];
+  const shared = Object.fromEntries(Object.entries(keys).filter(([key]) => !own.includes(key)));
+  return { checks: 'none', ...shared, prompt: { text: TASK_PROMPT } };
 }
 
 function forPlanning({ goal: _g, promise: _p, pick: _k, output: _o, build: _b, ...keys }: Keys): Keys {

@@ -95,6 +95,8 @@ export const limitsSchema = z.strictObject({
   iterationTokens: count.optional(),
   iterationTime: duration.prefault('1h'),
   idle: duration.prefault('15m'),
+  agents: count.default(1000).describe('The most agents that a workflow may start'),
+  concurrent: count.optional().describe("The most of a workflow's stages at once"),
   outputTokens: count.default(32_000),
   memory: size.prefault('4g'),
   cpus: z.coerce.number().positive().default(4),
@@ -128,6 +130,13 @@ export const loopSchema = z.strictObject({
     .array(z.strictObject({ name: text, run: command, timeout: duration.prefault('60s') }))
     .default([])
     .describe('Run before each iteration, for {{ commands.NAME }}'),
+  workflow: z
+    .union([
+      text.transform((file) => ({ file, args: [] as string[] })),
+      z.strictObject({ file: text, args: z.array(scalar).default([]) }),
+    ])
+    .optional()
+    .describe('A trusted script that directs agents, in place of the prompt'),
   plan: text.optional(),
   pick: command.optional().describe('Reads the measured facts on stdin, and prints the next task'),
   goal: text.optional(),
@@ -183,7 +192,7 @@ export type Service = z.output<typeof service>;
 export type Limits = z.output<typeof limitsSchema>;
 
 /** A loop as a run holds it: its files are read, and its paths and globs start at the repository's root. */
-export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | 'args'> {
+export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | 'args' | 'workflow'> {
   name: string;
   /** The folder in which commands start; empty at the root. */
   dir: string;
@@ -191,6 +200,7 @@ export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | '
   args: Record<string, string>;
   image: { from?: string; dockerfile?: string };
   output?: Record<string, unknown>;
+  workflow?: { path: string; source: string; args: string[] };
   /** The loop, prompt and policy files, which no iteration may change. */
   ownFiles: string[];
   /** The run writes the plan, and nothing else. */

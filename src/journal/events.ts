@@ -27,7 +27,7 @@ export type Status =
 
 export type Verdict = 'accepted' | 'rejected' | 'unchanged';
 
-export type Role = 'setup' | 'agent' | 'check' | 'judge' | 'command' | 'shell';
+export type Role = 'setup' | 'agent' | 'check' | 'judge' | 'stage' | 'command' | 'shell';
 
 /** `at` is an ISO 8601 time. */
 export type RunEvent = EventBody & { at: string };
@@ -53,6 +53,10 @@ export type EventBody =
   | ({ type: 'judge.ruled' } & Ruling)
   /** The last hurdle at a head: held-out checks, and checks that must pass several times. */
   | { type: 'head.confirmed'; commit: string; checks: CheckResult[] }
+  /** A workflow's stages. A loop's stage has a run of its own. */
+  | { type: 'stage.started'; key: string; name: string; run?: string; signOff?: boolean }
+  | { type: 'stage.agent' }
+  | { type: 'stage.ended'; key: string; value?: unknown }
   | ({ type: 'run.ended' } & Ending)
   /** The journal so far came from another machine, and grants nothing on this one. */
   | { type: 'run.imported'; repository: RunStarted['repository'] }
@@ -78,6 +82,8 @@ export interface RunStarted extends Frozen {
   inputs: { name: string; text: string }[];
   /** What began the run, where no person did. */
   trigger?: { kind: string; routine: string };
+  /** The workflow's run, for one of its loops. */
+  parent?: string;
   /** Budgets that this run shares with others, such as its routine's. */
   budgets?: Budget[];
   /** Untracked files that the operator lets into the workspace, from the repository's root. */

@@ -14,6 +14,7 @@ const DURABLE = new Set<RunEvent['type']>([
   'run.started',
   'iteration.ended',
   'head.moved',
+  'stage.ended',
   'run.ended',
   'run.delivered',
 ]);

@@ -16,6 +16,7 @@ export interface RunSummary {
   costUsd: number;
   startedAt: string;
   updatedAt: string;
+  parent?: string;
   trigger?: { kind: string; routine: string };
   iterations: { n: number; verdict: Verdict; reason: string }[];
 }
@@ -33,6 +34,7 @@ export function summaryOf(state: RunState): RunSummary {
     costUsd: roundUsd(state.costUsd),
     startedAt: state.startedAt,
     updatedAt: state.updatedAt,
+    parent: state.parent,
     trigger: state.trigger,
     iterations: state.iterations.map(({ n, verdict, reason }) => ({ n, verdict, reason })),
   };

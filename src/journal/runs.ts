@@ -74,7 +74,7 @@ function completeId(env: HostEnv, prefix: string): string {
 
 async function latestId(env: HostEnv, cwd: string): Promise<string> {
   const root = enclosingRoot(cwd);
-  const latest = (await listRuns(env)).find((run) => run.repository === root);
+  const latest = (await listRuns(env)).find((run) => run.repository === root && !run.parent);
   if (latest) return latest.id;
   throw new UsageError(
     root

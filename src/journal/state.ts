@@ -29,6 +29,9 @@ export interface RunState extends Omit<RunStarted, 'type'> {
   feedback?: string;
   tasks: TaskState[];
   rulings: Ruling[];
+  /** A workflow's stages, by key, and how many agents they have started. */
+  stages: Record<string, { run?: string; signOff?: boolean; done?: boolean; value?: unknown }>;
+  agentsStarted: number;
   costUsd: number;
   usage: Usage;
   estimated: boolean;
@@ -77,6 +80,8 @@ export function initialState({ type: _, at, ...started }: RunStarted & { at: str
     resumedAfter: 0,
     tasks: [],
     rulings: [],
+    stages: {},
+    agentsStarted: 0,
     costUsd: 0,
     usage: { input: 0, output: 0, cacheRead: 0, cacheWrite: 0 },
     estimated: false,
@@ -156,6 +161,15 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       break;
     case 'head.confirmed':
       state.confirmation = { commit: event.commit, checks: event.checks };
+      break;
+    case 'stage.started':
+      state.stages[event.key] = { run: event.run, signOff: event.signOff };
+      break;
+    case 'stage.agent':
+      state.agentsStarted += 1;
+      break;
+    case 'stage.ended':
+      state.stages[event.key] = { done: true, value: event.value };
       break;
     case 'run.ended':
       state.status = event.status;

@@ -28,14 +28,14 @@ export async function conclude(context: Context, head: Head): Promise<Ending | u
   if (!owed.every((check) => check.heldOut || isMet(check, named(head.checks, check.name)))) return undefined;
 
   const planWasDone = iterations.length === 0 && state.tasks.length > 0 && loop.goal === undefined;
-  if (!planWasDone && !agentIsThrough(state)) return undefined;
+  if (!planWasDone && !loop.workflow && !agentIsThrough(state)) return undefined;
   const turned = owed
     .filter((check) => !isMet(check, named(state.baseChecks, check.name)))
     .map(({ name }) => name);
   const answered = iterations.findLast(endedWell);
   // With nothing measured to show for it, only a plan or a normal ending says that any work was done.
   const unproven = turned.length === 0 && loop.goal === undefined && state.tasks.length === 0;
-  if (unproven && (!answered || answered !== iterations.at(-1))) return undefined;
+  if (unproven && !loop.workflow && (!answered || answered !== iterations.at(-1))) return undefined;
   if (!(await confirm(context, head, owed))) return undefined;
   if (planWasDone)
     return { status: 'nothing-to-do', reason: 'The plan is already done, and the checks pass.' };
@@ -65,7 +65,7 @@ function success({ loop }: RunState, turned: string[]): Ending {
   if (loop.planOnly)
     return { status: 'unverified', reason: `The agent wrote ${loop.plan}. Read it before you run it.` };
   if (loop.checks.length === 0)
-    return { status: 'unverified', reason: 'The agent has finished. The loop has no checks.' };
+    return { status: 'unverified', reason: 'The work is finished, and there are no checks to verify it.' };
   return {
     status: 'unverified',
     reason: 'The checks pass, but they did before, so they do not show that the work is done.',

@@ -55,7 +55,8 @@ function firstDone<K, V>(running: Map<K, Promise<V>>): Promise<readonly [K, V]> 
   return Promise.race([...running].map(async ([key, promise]) => [key, await promise] as const));
 }
 
-async function integrate(context: Context, head: Head, done: Work): Promise<void> {
+/** Gives a piece of work its verdict, and moves the head if it is accepted. */
+export async function integrate(context: Context, head: Head, done: Work): Promise<void> {
   const outcome = await decide(context, head, done);
   context.record({ type: 'iteration.ended', ...outcome, checks: forJournal(outcome.checks) });
   if (outcome.verdict === 'accepted') {

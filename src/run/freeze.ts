@@ -31,7 +31,7 @@ export async function freeze(
   loaded: LoadedLoop,
   operator: Operator,
 ): Promise<Frozen & { policy: Policy }> {
-  const { loop, file, dockerfile } = loaded;
+  const { loop, file, dockerfile, workflow } = loaded;
   const { env, config, overrides } = operator;
   const ask = (question: Ask) => approve(env, question, operator.confirm);
   for (const agent of agentsOf(loop))
@@ -53,6 +53,12 @@ export async function freeze(
       wants: ['an image build, which runs as root with the network'],
     });
   }
+  if (workflow)
+    await ask({
+      file: workflow.path,
+      content: workflow.content,
+      wants: ['to run on this machine, outside any sandbox'],
+    });
   if (file && !isTrusted(env, file.content)) {
     const wants = await wantsOf(loop, policy, operator);
     if (wants.length > 0) await ask({ file: file.path, content: file.content, wants });
@@ -80,6 +86,8 @@ export async function wantsOf(
     ...Object.values(loop.services).map(({ image }) => image),
   ];
   const wants = overCeiling(loop, ceiling, operatorSet);
+  if (loop.workflow && !overrides.workflow)
+    wants.push(`the workflow ${loop.workflow.path}, which runs outside any sandbox`);
   for (const image of images) {
     if (image === undefined || isOfficialImage(image)) continue;
     const engine = await openEngine({ env, runtime: config.runtime });

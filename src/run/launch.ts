@@ -1,4 +1,5 @@
 import { type LoopRequest, loadLoop } from '../config/load-loop.js';
+import type { Loop } from '../config/loop-schema.js';
 import { loadOperatorConfig } from '../config/operator.js';
 import { checkSize, readRepoFile, repoPath } from '../config/repo-file.js';
 import type { Confirm } from '../config/trust.js';
@@ -26,6 +27,8 @@ export interface Launch extends LoopRequest, Pick<RunStarted, 'trigger' | 'budge
   allowUntrustedWrites?: boolean;
   confirm?: Confirm;
   listener?: Listener;
+  /** A last look at the loop once it is trusted. What it throws leaves no run behind. */
+  vet?(loop: Loop): unknown;
 }
 
 /** Checks all that can be checked for free, and opens the journal of a new run. Bad input leaves no run behind. */
@@ -41,6 +44,7 @@ export async function launch(request: Launch): Promise<Journal> {
     overrides,
     confirm: request.confirm,
   });
+  await request.vet?.(frozen.loop);
   for (const { name, text } of inputs) checkSize(name, Buffer.byteLength(text));
   if (inputs.length > 0 && !request.allowUntrustedWrites) refuseUntrustedWrites(frozen.policy);
 

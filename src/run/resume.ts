@@ -25,6 +25,8 @@ export interface Resume {
   allowEdit?: string[];
   /** Adopt edits to the loop, its prompt and its policy. */
   reload?: boolean;
+  /** Answer yes to what a workflow is waiting for. */
+  signOff?: boolean;
   policy?: string[];
   allowUntrustedWrites?: boolean;
   confirm?: Confirm;
@@ -50,11 +52,20 @@ export async function reopen(files: RunFiles, request: Resume): Promise<Journal>
       limits.iterations = Math.max(limits.iterations, state.iterations.length + 1);
     }
     const allowEdit = request.allowEdit?.map((glob) => globFromRoot(state.loop.dir, glob));
+    const questions = Object.entries(state.stages).filter(([, stage]) => stage.signOff);
+    if (request.signOff && questions.length === 0)
+      throw new UsageError(`Run ${state.id} is not waiting for a sign-off.`, 'Leave --sign-off out.');
+    if (request.feedback !== undefined && state.loop.workflow)
+      throw new UsageError(
+        'A workflow takes no feedback: its script says what happens.',
+        'Edit the script, and resume with --reload.',
+      );
     clearStop(files);
     // A conversation keeps the rules that it began with.
     if (reloaded || allowEdit) rmSync(files.session, { force: true });
     if (request.listener) journal.listen(request.listener);
     journal.append({ type: 'run.resumed', limits, feedback: request.feedback, allowEdit, reloaded });
+    for (const [key] of request.signOff ? questions : []) journal.append({ type: 'stage.ended', key });
     return journal;
   } catch (error) {
     journal.close();

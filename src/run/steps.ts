@@ -30,6 +30,7 @@ const PHASES: Record<Role, Phase> = {
   setup: 'setup',
   agent: 'agent',
   judge: 'agent',
+  stage: 'agent',
   check: 'check',
   command: 'check',
   shell: 'check',

@@ -47,13 +47,30 @@ export function addRunCommands(program: Command): void {
     .description('Go on with a run from its last accepted snapshot')
     .argument('[id]', ID)
     .option('--feedback <text>', "send the work back with a reviewer's note")
+    .option('--sign-off', 'approve what a workflow is waiting for')
     .option('--reload', 'adopt edits to the loop, its prompt and its policy');
   addDriveOptions(resume).action(async (id, options) => (await import('../resume.js')).resume(id, options));
+
+  const workflow = program
+    .command('workflow')
+    .description('Run a trusted script that directs a fleet of agents')
+    .argument('<file>', 'a JavaScript or TypeScript module')
+    .argument('[args...]', 'given to it as args')
+    .option(
+      '--loop <name>',
+      'the loop whose agent, sandbox, checks and limits it uses; by default roundpen.yaml',
+    )
+    .option('--base <ref>', 'the commit to start from, in place of HEAD')
+    .option('--dirty', 'include uncommitted work')
+    .option('--input <file>', 'untrusted text for the agents, or - for stdin; repeatable', collect);
+  addDriveOptions(workflow).action(async (file, args, options) =>
+    (await import('../workflow.js')).workflow(file, args, options),
+  );
 
   program
     .command('ls')
     .description("List this repository's runs")
-    .option('-a, --all', 'those of every repository')
+    .option('-a, --all', "those of every repository, and workflows' loops")
     .option('--json', 'print an array of objects')
     .action(async (options) => (await import('../ls.js')).ls(options));
 

@@ -11,6 +11,7 @@ export function headerLines({ id, base, repository, loop, policy }: RunState, st
   const rows: [string, (string | false | undefined)[]][] = [
     ['base', [`${base.slice(0, 7)}${repository.branch ? ` (${repository.branch})` : ''}`]],
     ['agent', [agentText(loop.agent)]],
+    ['workflow', [loop.workflow && `${loop.workflow.path}, at most ${plural(loop.limits.agents, 'agent')}`]],
     ['plan', [loop.plan && `${loop.plan}${loop.parallel > 1 ? `, ${loop.parallel} tasks at once` : ''}`]],
     ['goal', [loop.goal && truncate(loop.goal, 100)]],
     ['checks', loop.checks.length > 0 ? loop.checks.map(({ name }) => name) : ['none']],

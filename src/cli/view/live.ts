@@ -59,6 +59,10 @@ export function eventLines(event: RunEvent, state: RunState, style: Style): stri
           `Iteration ${event.n}${event.task ? `: ${visibleLine(truncate(event.task.title, 100))}` : ''}`,
         ),
       ];
+    case 'stage.started':
+      return event.signOff
+        ? []
+        : ['', style.bold(`Stage: ${visibleLine(event.name)}${event.run ? ` (${event.run})` : ''}`)];
     case 'step.started':
       return event.role === 'judge' ? ['', style.bold(`The judge, at ${event.snapshot.slice(0, 7)}`)] : [];
     case 'activity':

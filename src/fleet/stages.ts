@@ -1,0 +1,70 @@
+import { createHash } from 'node:crypto';
+import { availableParallelism, totalmem } from 'node:os';
+import { type Context, Halt } from '../loop/ports.js';
+
+export interface Stage {
+  key: string;
+  name: string;
+  /** Journals that it has begun; a loop's stage also names its run, for a resume to find. */
+  begin(run?: string): void;
+}
+
+/** Runs each stage of a workflow once, however often the script is started again, and only so many at a time. */
+export class Stages {
+  private readonly seen = new Map<string, number>();
+  private readonly active = new Set<Promise<unknown>>();
+  private readonly waiting: (() => void)[] = [];
+  private free: number;
+  /** Ends the run, whatever the script does with the error. */
+  halt: Halt | undefined;
+
+  constructor(private readonly context: Context) {
+    this.free = context.state.loop.limits.concurrent ?? fittingThisMachine();
+  }
+
+  /** A stage is known by what it asks, and by how many have asked the same before it. `work` gives JSON. */
+  run<T>(name: string, asks: unknown[], work: (stage: Stage) => Promise<T>): Promise<T> {
+    const hash = createHash('sha256').update(JSON.stringify(asks)).digest('hex').slice(0, 16);
+    this.seen.set(hash, (this.seen.get(hash) ?? 0) + 1);
+    const key = `${hash}-${this.seen.get(hash)}`;
+    const earlier = this.context.state.stages[key];
+    if (earlier?.done) return Promise.resolve(earlier.value as T);
+
+    const running = this.inTurn(key, name, work).finally(() => this.active.delete(running));
+    this.active.add(running);
+    return running;
+  }
+
+  /** Lets the stages under way finish, since they are paid for. */
+  async settle(): Promise<void> {
+    while (this.active.size > 0) await Promise.allSettled(this.active);
+  }
+
+  private async inTurn<T>(key: string, name: string, work: (stage: Stage) => Promise<T>): Promise<T> {
+    const { record, stopSoon } = this.context;
+    if (this.free > 0) this.free--;
+    else await new Promise<void>((resolve) => this.waiting.push(resolve));
+    try {
+      if (this.halt) throw this.halt;
+      stopSoon.throwIfAborted();
+      const value = await work({
+        key,
+        name,
+        begin: (run) => record({ type: 'stage.started', key, name, run }),
+      });
+      record({ type: 'stage.ended', key, value });
+      return value;
+    } catch (error) {
+      if (error instanceof Halt) this.halt ??= error;
+      throw error;
+    } finally {
+      const next = this.waiting.shift();
+      if (next) next();
+      else this.free++;
+    }
+  }
+}
+
+function fittingThisMachine(): number {
+  return Math.max(1, Math.min(16, availableParallelism() * 2, Math.floor(totalmem() / 1024 ** 3)));
+}

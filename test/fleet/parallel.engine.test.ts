@@ -1,0 +1,51 @@
+import { expect, test } from 'vitest';
+import { project } from '../support/cli.js';
+
+const TASK = 'task=$(grep -o "make [a-z]*" $ROUNDPEN_TASK_FILE | head -1 | cut -c6-)';
+
+async function mostAgentsAtOnce(roundpen) {
+  const events = (await roundpen('logs', '--json')).stdout.split('\n').map((line) => JSON.parse(line));
+  let open = 0;
+  const agents = events.filter(({ type, step }) => type.startsWith('step.') && step.startsWith('agent'));
+  return Math.max(...agents.map(({ type }) => (open += type === 'step.started' ? 1 : -1)));
+}
+
+test('tasks run side by side, and a conflict or a combined regression sends one back', async () => {
+  // one and two both write `shared`; three and four each pass alone, but not together, until one gives way.
+  const work = `case $task in
+    one|two) echo $task >> shared ;;
+    three) test -e y || touch x ;;
+    four) test -e x || touch y ;;
+  esac`;
+  const command = `${TASK}; sleep 4; ${work}; touch $task; sed -i "s/\\[ \\] make $task/[x] make $task/" plan.md`;
+  const loop = { agent: { command }, plan: 'plan.md', checks: ['! { test -e x && test -e y; }'] };
+  const plan = ['one', 'two', 'three', 'four'].map((name) => `- [ ] make ${name}\n`).join('');
+  const { roundpen, json } = project({ 'roundpen.yaml': JSON.stringify(loop), 'plan.md': plan, shared: '' });
+
+  const run = await json('run', '--parallel', '4');
+  expect(run.tasks.map(({ state }) => state)).toEqual(['done', 'done', 'done', 'done']);
+  expect(run.status).toBe('unverified');
+  const rejections = run.iterations
+    .filter(({ verdict }) => verdict === 'rejected')
+    .map(({ reason }) => reason);
+  expect(rejections).toEqual(
+    expect.arrayContaining([expect.stringMatching(/conflicts.*shared/), expect.stringMatching(/fails now/)]),
+  );
+  expect(await mostAgentsAtOnce(roundpen)).toBeGreaterThan(1);
+  const diff = (await roundpen('diff')).stdout;
+  expect(diff.match(/^\+- \[x\]/gm)).toHaveLength(4);
+  expect(diff.match(/^\+(one|two)$/gm)).toHaveLength(2);
+});
+
+test('a named lock has one user at a time, across processes', async () => {
+  const loop = { agent: { command: 'sleep 1; touch a' }, checks: ['test -e a'], lock: 'database' };
+  const { roundpen, json } = project({ 'roundpen.yaml': JSON.stringify(loop) });
+  const runs = await Promise.all([json('run'), json('run')]);
+  expect(runs.map(({ status }) => status)).toEqual(['complete', 'complete']);
+  const logs = await Promise.all(runs.map(({ id }) => roundpen('logs', id, '--json')));
+  const steps = logs
+    .flatMap(({ stdout }) => stdout.split('\n').map((line) => JSON.parse(line)))
+    .filter(({ type }) => type.startsWith('step.'))
+    .sort((a, b) => a.at.localeCompare(b.at));
+  expect(steps.map(({ type }) => type)).toEqual(Array(6).fill(['step.started', 'step.ended']).flat());
+});
