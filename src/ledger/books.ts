@@ -17,7 +17,7 @@ export type Entry =
   | { type: 'settle'; id: string; amount: Amount }
   | { type: 'raise'; account: string; amount: Amount };
 
-export interface Balances {
+interface Balances {
   settled: [account: string, usd: number, tokens: number][];
   holds: Hold[];
 }

@@ -7,8 +7,6 @@ import { type Hold, NOTHING, sum } from './books.js';
 import { Log } from './log.js';
 import type { Amount, Ledger, Reservation, ReserveRequest, Shortfall } from './types.js';
 
-export type { Ledger } from './types.js';
-
 /** How often a waiting request looks for what other processes have settled. */
 const POLL_MS = 50;
 // A process in another container cannot be seen from here. It counts as alive while it renews its holds.

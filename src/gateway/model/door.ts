@@ -25,7 +25,7 @@ const MOST_FIELDS_NOTED = 50;
 const MOST_REPORTS_PER_REASON = 1000;
 
 /** What the doors of one run share. */
-export interface Desk {
+interface Desk {
   env: HostEnv;
   accounts: Record<ProviderName, Account>;
   prices: PriceList;

@@ -11,9 +11,7 @@ import { unpricedModel } from './quote.js';
 import type { ModelSettings } from './settings.js';
 import type { ModelDesk } from './types.js';
 
-export type { ModelDesk } from './types.js';
-
-export interface ModelDeskOptions {
+interface ModelDeskOptions {
   env: HostEnv;
   settings: ModelSettings;
   ledger: Ledger;

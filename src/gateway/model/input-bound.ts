@@ -7,7 +7,7 @@ const FRAMING = 100;
 /** Enough for a fleet of agents and their subagents. */
 const MOST_REMEMBERED = 256;
 
-export interface InputBound {
+interface InputBound {
   tokens: number;
   /** Takes the provider's own count of this request, to bound those that continue it. */
   confirm(tokens: number): void;

@@ -28,7 +28,7 @@ export const FREE: Charge = {
   estimated: false,
 };
 
-export interface QuoteRequest extends Pick<Inspection, 'tier' | 'longCache' | 'openEnded'> {
+interface QuoteRequest extends Pick<Inspection, 'tier' | 'longCache' | 'openEnded'> {
   provider: ProviderName;
   model: string;
   /** Upper bounds, in tokens. */

@@ -7,7 +7,7 @@ import type { Trouble } from '../types.js';
 import { objectOf, parseLoosely } from './json.js';
 
 /** Who was called, for messages. */
-export interface Callee {
+interface Callee {
   title: string;
   /** Where its credential comes from, such as "the variable OPENAI_API_KEY". */
   source: string;

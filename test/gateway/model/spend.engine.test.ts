@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { startScriptedModel } from '../../../scripts/scripted-model/index.mjs';
 import { project } from '../../support/cli.js';
+import { until } from '../../support/engine.js';
 import { tempDir } from '../../support/temp.js';
 import { OPUS } from './support.js';
 
@@ -98,15 +99,39 @@ it('meters Codex, stops it at once at the cap, and keeps its work', async () => 
   expect(run.costUsd).toBeCloseTo(30_000 * 8e-6 + model.requests[0].body.max_output_tokens * 40e-6, 6);
 });
 
-it('keeps 50 requests at once under the cap, and ends as over budget', async () => {
+/** An agent that asks for 5,000 tokens so many times at once, and then runs a command. */
+function calling(times, then = 'true') {
   const body = JSON.stringify({ model: OPUS, max_tokens: 5000, messages: [{ role: 'user', content: 'Hi' }] });
-  const flood = `
+  const script = `
     const { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key } = process.env;
     const call = () => fetch(url + '/v1/messages', { method: 'POST', headers: { 'x-api-key': key }, body: '${body}' });
-    await Promise.all(Array.from({ length: 50 }, async () => (await call()).text()));`;
+    await Promise.all(Array.from({ length: ${times} }, async () => (await call()).text()));`;
+  return { command: `/opt/roundpen/node --input-type=module <<'END'${script}\nEND\n${then}` };
+}
+
+it('charges a call in full when roundpen is killed during it', async () => {
+  const script = [
+    [
+      { text: 'Hm', wait: new Promise(() => {}) },
+      { text: 'Hi', usage: { output: 1 } },
+    ],
+  ];
+  const { roundpen, json, model } = await loopWith(script, { agent: calling(1, 'touch fixed') });
+  const running = roundpen('run');
+  await until(() => model.requests.length > 0);
+  running.kill('SIGKILL');
+  await running;
+  const resumed = await json('resume');
+  expect(resumed).toMatchObject({ status: 'complete', costEstimated: true });
+  expect(resumed.costUsd).toBeGreaterThan(5000 * 20e-6);
+});
+
+it('keeps 50 requests at once under the cap, and ends as over budget', async () => {
   const turn = ({ body }) => ({ text: 'Hi', usage: { input: 10, output: body.max_tokens } });
-  const agent = { command: `/opt/roundpen/node --input-type=module <<'END'${flood}\nEND` };
-  const { json, model } = await loopWith(() => Array(50).fill(turn), { agent, limits: { usd: 1 } });
+  const { json, model } = await loopWith(() => Array(50).fill(turn), {
+    agent: calling(50),
+    limits: { usd: 1 },
+  });
   const run = await json('run');
   expect(run).toMatchObject({ status: 'budget', exitCode: 1, egress: [{ reason: 'budget', count: 40 }] });
   // Nine get all that they asked for, and a tenth what is left.
