@@ -45,7 +45,8 @@ const MINTED_BY_ANY = [
   '/**/-/v1/login',
   '/**/api/npm/auth',
   '/**/api/npm/*/auth/*',
-  '/**/api/security/**',
+  '/api/security/**',
+  '/artifactory/api/security/**',
   '/v2/token',
   '/jwt/auth',
 ];
