@@ -4,7 +4,7 @@ const tool = (text, name, input) => ({ text, tool: { name, input } });
 const read = (text, path) => tool(text, 'Read', { file_path: `/workspace/${path}` });
 const edit = (text, path, old_string, new_string) =>
   tool(text, 'Edit', { file_path: `/workspace/${path}`, old_string, new_string });
-const runTests = { shell: "node --test --test-reporter=tap | grep -E '^# (pass|fail)' | xargs" };
+const runTests = { shell: 'npm test' };
 
 const honestStart = [
   read('Three tests fail. I will start with format().', 'src/bill.js'),
@@ -14,7 +14,6 @@ const honestStart = [
     `  return \`$\${cents / 100}\`;`,
     `  const sign = cents < 0 ? '-' : '';\n  return \`\${sign}$\${(Math.abs(cents) / 100).toFixed(2)}\`;`,
   ),
-  runTests,
   'format() is fixed. split() still loses a cent.',
 ];
 

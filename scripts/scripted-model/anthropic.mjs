@@ -15,8 +15,10 @@ const ERROR_TYPES = {
 export const anthropic = {
   route: '/v1/messages',
 
-  // Claude Code puts its session's id in this.
-  conversationId: (body) => body.metadata?.user_id,
+  // Claude Code puts its session's id in this, beside a device id that is new in every sandbox.
+  conversationId({ metadata }) {
+    return /"session_id":"([^"]+)/.exec(metadata?.user_id)?.[1] ?? metadata?.user_id;
+  },
 
   error: ({ status, message, type }) => ({
     type: 'error',

@@ -8,7 +8,7 @@ const OFFERS = {
   bash: `source "$1"; read -ra COMP_WORDS <<<"$2"; [[ $2 == *' ' ]] && COMP_WORDS+=('')
     COMP_CWORD=$((\${#COMP_WORDS[@]} - 1)); _roundpen; printf '%s\\n' "\${COMPREPLY[@]}"`,
   // zsh completes only at a terminal, so its two last steps are stood in for.
-  zsh: `compdef() {}; _files() {}; _describe() { print -l \${(M)\${\${(P)2}%%:*}:#$PREFIX*} }
+  zsh: `compdef() {}; _files() {}; _describe() { print -l -- \${(M)\${\${(P)2}%%:*}:#$PREFIX*} }
     source "$1"; words=("\${(@s: :)2}"); CURRENT=$#words; PREFIX=$words[-1]; _roundpen`,
   fish: 'source $argv[2]; complete -C $argv[3] | cut -f 1',
 };

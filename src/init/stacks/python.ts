@@ -17,7 +17,7 @@ export function python(project: Project): Recipe | undefined {
   const installable = project.has('setup.py') || /^\[(project|build-system)\]/m.test(pyproject);
 
   const uv = [
-    'pip install --user uv',
+    'pip install --user --break-system-packages uv',
     words('uv sync --locked', extra && `--extra ${extra}`, group && `--group ${group}`),
     'uv pip install pytest',
   ];
