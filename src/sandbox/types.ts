@@ -59,7 +59,7 @@ export interface SandboxSpec {
   lifetimeMs: number;
   /** Names that resolve inside the sandbox, each to an address on its loopback. */
   hosts?: Record<string, string>;
-  /** Further folders that the workload can write. They start empty, and count as memory. */
+  /** Further folders that the workload can write. */
   writable?: string[];
 }
 

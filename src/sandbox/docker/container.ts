@@ -9,9 +9,12 @@ import type { SandboxSpec } from '../types.js';
 import { attachRelay, execRunner } from './attach.js';
 import { DiskWatchdog } from './disk.js';
 import { containerSettings, type Placement } from './settings.js';
-import { differences } from './verify.js';
+import { differences, type EngineInfo } from './verify.js';
 
-const REMOVAL_TIMEOUT_MS = 60_000;
+/** For an engine that has stopped answering. */
+const patiently = () => ({ abortSignal: AbortSignal.timeout(180_000) });
+/** A kill for memory that is older than this did not end the sandbox. */
+const RECENT_SECONDS = 30;
 
 /** Creates a container, checks that it is the one asked for, and only then starts it. */
 export async function startContainer(
@@ -23,12 +26,12 @@ export async function startContainer(
   const settings = containerSettings(spec, placement);
   const name = `roundpen-${spec.run.replace(/[^\w.-]/g, '-').slice(0, 60)}-${randomBytes(4).toString('hex')}`;
   const container = await docker
-    .createContainer({ _query: { name }, _body: settings } as object)
+    .createContainer({ _query: { name }, _body: settings, ...patiently() } as object)
     .catch((error) => Promise.reject(cannotStart(spec, error)));
 
   let relay: Channel | undefined;
   try {
-    const found = differences(settings, await container.inspect());
+    const found = differences(settings, await container.inspect(patiently()));
     if (found.length > 0) {
       throw new SecurityError(
         `The engine did not create the sandbox as asked: ${found.join('; ')}.`,
@@ -36,7 +39,7 @@ export async function startContainer(
       );
     }
     relay = await attachRelay(docker, container.id);
-    await container.start();
+    await container.start(patiently());
   } catch (error) {
     relay?.close();
     await removeContainer(container);
@@ -64,24 +67,27 @@ export async function startContainer(
 
 /** Resolves once the container has gone, whoever removed it. One that stays is left for a later sweep. */
 export async function removeContainer(container: Dockerode.Container): Promise<void> {
-  const abortSignal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
   await container
-    .remove({ force: true, v: true, abortSignal } as object)
-    .catch((error) => error.statusCode === 409 && container.wait({ condition: 'removed', abortSignal }))
+    .remove({ force: true, v: true, ...patiently() } as object)
+    .catch((error) => error.statusCode === 409 && container.wait({ condition: 'removed', ...patiently() }))
     .catch(() => {});
 }
 
 async function bytesWritten(container: Dockerode.Container): Promise<number> {
-  const abortSignal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
-  const info = await container.inspect({ size: true, abortSignal } as object);
+  const info = await container.inspect({ size: true, ...patiently() } as object);
   return (info as { SizeRw?: number }).SizeRw ?? 0;
 }
 
 /** The container has removed itself by now, so only the engine's events can tell. */
 async function ranOutOfMemory(docker: Dockerode, id: string): Promise<boolean> {
-  const { SystemTime } = await docker.info();
+  const ask = docker.info as (options: object) => Promise<EngineInfo>;
+  const { SystemTime } = await ask.call(docker, patiently());
   const until = Date.parse(SystemTime) / 1000;
-  const events = await docker.getEvents({ since: 1, until, filters: { container: [id], event: ['oom'] } });
+  const events = await docker.getEvents({
+    since: until - RECENT_SECONDS,
+    until,
+    filters: { container: [id], event: ['oom'] },
+  });
   return (await text(events)).trim() !== '';
 }
 

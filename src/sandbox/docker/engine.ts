@@ -5,6 +5,7 @@ import { engineMessage } from '../image/base.js';
 import { ensureImage } from '../image/index.js';
 import { findImage } from '../image/store.js';
 import type { Engine, SandboxSpec } from '../types.js';
+import { forRuntime, withWritable } from './adapt.js';
 import { connectDocker } from './connect.js';
 import { startContainer } from './container.js';
 import { LABELS } from './labels.js';
@@ -28,11 +29,15 @@ export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine
   const needsUserProcessLimit = description.startsWith('Podman') && !isRootless;
   const placement = { owner: thisProcess(), cpus: info.NCPU, runtime, needsUserProcessLimit };
   const removals = new Set<Promise<void>>();
-  const start = (spec: SandboxSpec) =>
-    startContainer(docker, spec, placement, (removal) => {
-      removals.add(removal);
-      removal.then(() => removals.delete(removal));
-    });
+  const track = (removal: Promise<void>) => {
+    removals.add(removal);
+    removal.then(() => removals.delete(removal));
+  };
+  const builder = { docker, env, progress: () => {} };
+  const start = async (spec: SandboxSpec) => {
+    const image = await asking('make folders writable', withWritable(builder, spec.image, spec.writable));
+    return startContainer(docker, { ...spec, image }, placement, track);
+  };
 
   return {
     description: runtime ? `${description} with ${runtime}` : description,
@@ -42,7 +47,8 @@ export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine
     sweep: () => asking('list its containers', sweep(docker)),
 
     async image(spec, progress) {
-      const image = await ensureImage(docker, spec, env, progress);
+      const common = await ensureImage(docker, spec, env, progress);
+      const image = await asking('adapt an image', forRuntime(builder, common, runtime));
       const { Config } = await asking('describe an image', docker.getImage(image.id).inspect());
       const startup = {
         argv: [Config.Entrypoint ?? [], Config.Cmd ?? []].flat(),

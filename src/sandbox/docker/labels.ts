@@ -8,6 +8,7 @@ export const LABELS = {
   /** On a prepared image: a hash of its key. */
   prepared: 'roundpen.prepared',
   preparedAt: 'roundpen.prepared-at',
+  /** Percent-encoded. */
   note: 'roundpen.note',
   /** On a sandbox image: the volumes that its base declared, as JSON. */
   volumes: 'roundpen.volumes',

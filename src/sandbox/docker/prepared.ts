@@ -1,4 +1,5 @@
 import { createHash } from 'node:crypto';
+import { basename } from 'node:path/posix';
 import type Dockerode from 'dockerode';
 import type { Prepared, PrepareSpec } from '../types.js';
 import { LABELS } from './labels.js';
@@ -14,26 +15,31 @@ export async function findPrepared(docker: Dockerode, key: string): Promise<Prep
     .sort((a, b) => age(a) - age(b))
     .flatMap(({ Id, RepoTags, Labels }) => {
       // Labels are inherited, so an image that somebody built on a prepared one has them too.
-      const name = RepoTags?.find((tag) => tag.includes(`${PREPARED_REPOSITORY}:`));
-      return name ? [{ id: Id, name, note: Labels[LABELS.note] ?? '' }] : [];
+      const name = RepoTags?.map((tag) => basename(tag)).find((tag) =>
+        tag.startsWith(`${PREPARED_REPOSITORY}:`),
+      );
+      return name ? [{ id: Id, name, note: decodeURIComponent(Labels[LABELS.note] ?? '') }] : [];
     });
 }
 
 /** Stores the files of a container in which nothing but the relay and the runner is left running. */
 export async function storePrepared(docker: Dockerode, id: string, spec: PrepareSpec): Promise<Prepared> {
-  const now = Date.now();
   const tag = `${hashOf(spec.key).slice(0, 20)}-${id.slice(0, 12)}`;
-  const Labels = {
+  const labels = {
     [LABELS.prepared]: hashOf(spec.key),
-    [LABELS.preparedAt]: String(now),
-    [LABELS.note]: spec.note,
+    [LABELS.preparedAt]: Date.now(),
+    [LABELS.note]: encodeURIComponent(spec.note),
     // Left as they are, these would have a container that somebody else starts from the image swept away.
     [LABELS.run]: '',
     [LABELS.owner]: '',
     [LABELS.lifetimeMs]: '',
   };
-  const _query = { container: id, repo: PREPARED_REPOSITORY, tag, pause: false };
-  await docker.getContainer(id).commit({ _query, _body: { Labels } });
+  // Podman ignores labels in the request's body, and reads only one from each instruction.
+  const changes = Object.entries(labels)
+    .map(([name, value]) => `LABEL ${name}="${value}"`)
+    .join('\n');
+  const _query = { container: id, repo: PREPARED_REPOSITORY, tag, pause: false, changes };
+  await docker.getContainer(id).commit({ _query, _body: { Labels: {} } });
   const name = `${PREPARED_REPOSITORY}:${tag}`;
   return { id: (await docker.getImage(name).inspect()).Id, name, note: spec.note };
 }

@@ -1,6 +1,7 @@
 import type Dockerode from 'dockerode';
+import { UsageError } from '../../errors.js';
 import type { Owner } from '../../owner.js';
-import { HOME, RELAY_UID, WORKLOAD_UID } from '../layout.js';
+import { HOME, RELAY_UID } from '../layout.js';
 import { BLANK_PROXY_VARIABLES, relayCommand } from '../tunnel/programs.js';
 import type { SandboxSpec } from '../types.js';
 import { LABELS } from './labels.js';
@@ -17,6 +18,7 @@ export interface Placement {
 
 export type Settings = Dockerode.ContainerCreateOptions & { HostConfig: Dockerode.HostConfig };
 
+const LEAST_PIDS = 16;
 const OPEN_FILES = 16_384;
 /** Counted over all sandboxes together, since they share a user. `PidsLimit` bounds each one. */
 const USER_PROCESSES = 32_768;
@@ -27,8 +29,13 @@ const LEAST_CPU_QUOTA_US = 1000;
 export function containerSettings(spec: SandboxSpec, placement: Placement): Settings {
   const { owner, cpus, runtime, needsUserProcessLimit } = placement;
   const { memoryBytes, pids, diskBytes } = spec.resources;
+  if (pids < LEAST_PIDS) {
+    throw new UsageError(
+      `A sandbox cannot start with a limit of ${pids} processes: threads count, and roundpen's own are among them.`,
+      `Set limits.pids to ${LEAST_PIDS} or more.`,
+    );
+  }
   const limit = (Name: string, value: number) => ({ Name, Soft: value, Hard: value });
-  const tmpfs = `rw,exec,nosuid,nodev,mode=0700,uid=${WORKLOAD_UID},gid=${WORKLOAD_UID},size=${memoryBytes}`;
   const hosts = Object.entries(spec.hosts ?? {});
   const [program = '', ...args] = relayCommand(spec.lifetimeMs);
   return {
@@ -77,8 +84,12 @@ export function containerSettings(spec: SandboxSpec, placement: Placement): Sett
       CpuQuota: Math.max(LEAST_CPU_QUOTA_US, Math.round(Math.min(spec.resources.cpus, cpus) * CPU_PERIOD_US)),
       PidsLimit: pids,
       // `fsize` stops one runaway file at once, without waiting for the disk watchdog.
-      Ulimits: [limit('nofile', OPEN_FILES), limit('fsize', diskBytes), limit('core', 0), ...(needsUserProcessLimit ? [limit('nproc', USER_PROCESSES)] : [])],
-      Tmpfs: Object.fromEntries((spec.writable ?? []).map((path) => [path, tmpfs])),
+      Ulimits: [
+        limit('nofile', OPEN_FILES),
+        limit('fsize', diskBytes),
+        limit('core', 0),
+        ...(needsUserProcessLimit ? [limit('nproc', USER_PROCESSES)] : []),
+      ],
       ...(runtime && { Runtime: runtime }),
     },
   };

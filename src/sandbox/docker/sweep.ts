@@ -1,5 +1,5 @@
 import type Dockerode from 'dockerode';
-import { livenessOf } from '../../owner.js';
+import { livenessOf, type Owner, thisProcess } from '../../owner.js';
 import { removeContainer } from './container.js';
 import { LABELS } from './labels.js';
 
@@ -12,7 +12,9 @@ export function isAbandoned(container: Pick<Dockerode.ContainerInfo, 'Labels' | 
   if (!owner || !lifetimeMs) return false;
   if (now > container.Created * 1000 + Number(lifetimeMs) + START_ALLOWANCE_MS) return true;
   try {
-    return livenessOf(JSON.parse(owner)) === 'dead';
+    const maker: Owner = JSON.parse(owner);
+    // Another boot may be another machine of the same name.
+    return maker.boot === thisProcess().boot && livenessOf(maker) === 'dead';
   } catch {
     return false;
   }

@@ -17,6 +17,7 @@ const EXACT_HOST_CONFIG = [
 const EMPTY_HOST_CONFIG = [
   'Binds',
   'Mounts',
+  'Tmpfs',
   'VolumesFrom',
   'Devices',
   'DeviceRequests',
@@ -71,8 +72,7 @@ export function differences(asked: Settings, actual: Dockerode.ContainerInspectI
     check(`the ${Name} limit`, limit, limit?.Soft === Soft && limit?.Hard === Hard);
   }
 
-  same('Tmpfs', Object.keys(host.Tmpfs ?? {}).sort(), Object.keys(asked.HostConfig.Tmpfs ?? {}).sort());
-  const mounts = actual.Mounts.filter(({ Type }) => Type !== 'tmpfs').map((it) => it.Destination);
+  const mounts = actual.Mounts.map((it) => it.Destination);
   same('Mounts', mounts, []);
   const networks = Object.keys(actual.NetworkSettings.Networks ?? {}).filter((name) => name !== 'none');
   same('Networks', networks, []);

@@ -23,6 +23,7 @@ export class RemoteProcess {
   readonly stdout = new PassThrough();
   readonly stderr = new PassThrough();
   #stoppedBy: 'timeout' | 'abort' | undefined;
+  #hasEnded = false;
 
   constructor(readonly command: Command) {}
 
@@ -47,6 +48,7 @@ export class RemoteProcess {
     try {
       return parseEnding(runner, (await answer).body);
     } finally {
+      this.#hasEnded = true;
       this.stdin.unpipe(input).resume();
       input.end();
     }
@@ -69,7 +71,7 @@ export class RemoteProcess {
     const { timeoutMs, signal } = this.command;
     const timers: NodeJS.Timeout[] = [];
     const stop = (why: 'timeout' | 'abort') => {
-      this.#stoppedBy ??= why;
+      if (!this.#hasEnded) this.#stoppedBy ??= why;
       runner.call(`/kill/${id}`).catch(() => {});
       timers.push(setTimeout(() => runner.close('did not end a process'), KILL_GRACE_MS));
     };

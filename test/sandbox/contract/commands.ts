@@ -1,10 +1,9 @@
 import { createHash, randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { text } from 'node:stream/consumers';
-import { expect, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { run, sh } from '../../../src/sandbox/run.js';
-
-const PATIENTLY = { timeout: 60_000, interval: 100 };
+import { until } from '../../support/engine.js';
 
 export function commands(bench) {
   const sleepers = async () => (await bench.sh("ps -eo args | grep '^sleep' | sort")).output;
@@ -50,7 +49,7 @@ export function commands(bench) {
     const abort = new AbortController();
     const tree = "trap '' TERM; sleep 1001 & setsid sleep 1002 & (env -i setsid sleep 1003 &); sleep 1004";
     const ran = bench.sh(tree, { signal: abort.signal });
-    await vi.waitFor(async () => expect((await sleepers()).match(/sleep/g)).toHaveLength(5), PATIENTLY);
+    await until(async () => (await sleepers()).match(/sleep/g)?.length === 5);
     abort.abort();
     expect(await ran).toMatchObject({ code: null, stoppedBy: 'abort' });
     expect(await sleepers()).toBe('sleep 1000\n');

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { AGENT_BIN, HOME, NODE, RELAY_UID, WORKLOAD_UID } from '../../../src/sandbox/layout.js';
+import { underGvisor } from './runtime.js';
 
 export function containment(bench) {
   test('the workload is a plain user, with no capability and no way to gain one', async () => {
@@ -7,7 +8,7 @@ export function containment(bench) {
     expect(output).toMatch(new RegExp(`^${WORKLOAD_UID}\n${WORKLOAD_UID}\n`));
     for (const set of ['Prm', 'Eff', 'Bnd']) expect(output).toMatch(new RegExp(`^Cap${set}:\\s+0+$`, 'm'));
     // gVisor answers system calls itself, and reports neither of these.
-    if (bench.engine.description.includes('runsc')) return;
+    if (underGvisor) return;
     expect(output).toMatch(/^NoNewPrivs:\s+1$/m);
     expect(output).toMatch(/^Seccomp:\s+2$/m);
   });
@@ -34,12 +35,17 @@ export function containment(bench) {
     expect(output).not.toMatch(/_proxy|DOCKER|VITEST|UV_THREADPOOL/i);
   });
 
-  test("it can neither stop the relay nor open the runner's pipes", async () => {
+  test("it can neither signal the relay nor open the runner's inspector", async () => {
     const { output } = await bench.sh(`
-      for pid in $(pgrep -u ${RELAY_UID}); do kill -STOP $pid 2>/dev/null && echo stopped $pid; done
-      echo junk 2>/dev/null >/proc/$PPID/fd/1 && echo wrote
-      kill -USR1 $PPID; ${NODE} -p '"ran"'`);
-    expect(output).toBe('ran\n');
+      for pid in $(pgrep -u ${RELAY_UID}); do kill -STOP $pid 2>/dev/null && echo stopped || echo denied; done
+      kill -USR1 $PPID; ${NODE} -e ''`);
+    expect(output).toMatch(/^(denied\n)*$/);
     expect(await bench.sandbox.dial(9229)).toBeUndefined();
+  });
+
+  test.skipIf(underGvisor)("it cannot open the runner's pipes", async () => {
+    const write = (pid) => bench.sh(`echo junk junk >/proc/${pid}/fd/1`);
+    expect(await write('$$')).toMatchObject({ code: 0, output: 'junk junk\n' });
+    expect((await write('$PPID')).output).toContain('Permission denied');
   });
 }

@@ -1,9 +1,8 @@
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
-import { afterEach, expect, test, vi } from 'vitest';
+import { afterEach, expect, test } from 'vitest';
 import { DOOR_PORT } from '../../../src/sandbox/layout.js';
-
-const PATIENTLY = { timeout: 60_000, interval: 50 };
+import { until } from '../../support/engine.js';
 
 export function door(bench) {
   afterEach(() => bench.sandbox.serve(undefined));
@@ -87,7 +86,8 @@ export function door(bench) {
       return count;
     }, DOOR_PORT);
     expect(resets).toBe(1200);
-    await vi.waitFor(() => expect(seen).toEqual({ reset: 1200, ended: 0, open: 0 }), PATIENTLY);
+    await until(() => seen.open === 0);
+    expect(seen).toEqual({ reset: 1200, ended: 0, open: 0 });
   });
 
   test('the host can dial into the sandbox, and listen there on any port', async () => {

@@ -8,16 +8,14 @@ import { startContainer } from '../../../src/sandbox/docker/container.js';
 import { openEngine } from '../../../src/sandbox/open.js';
 import { SandboxLost } from '../../../src/sandbox/types.js';
 import { cleanEnv } from '../../support/cli.js';
+import { containersOf, until } from '../../support/engine.js';
 import { tempDir } from '../../support/temp.js';
+import { runtime } from '../contract/runtime.js';
 import { workbench } from '../contract.js';
-import { open, runtime } from './open.js';
+import { open } from './open.js';
 
-const PATIENTLY = { timeout: 60_000, interval: 200 };
 const bench = workbench(open);
 const { docker } = await connectDocker(cleanEnv());
-
-const containersOf = (run) =>
-  docker.listContainers({ all: true, filters: { label: [`roundpen.run=${run}`] } });
 
 test("neither the image nor the host's settings weaken a sandbox", async () => {
   const proxy = 'http://me:canary@proxy.test';
@@ -32,7 +30,9 @@ test("neither the image nor the host's settings weaken a sandbox", async () => {
   const changes = [
     'USER root',
     'ENTRYPOINT ["/bin/false"]',
-    'ENV NODE_OPTIONS=--require=/missing.js https_proxy=http://image.test TOOL=/opt/tool',
+    'ENV NODE_OPTIONS=--require=/missing.js',
+    'ENV https_proxy=http://image.test',
+    'ENV TOOL=/opt/tool',
   ];
   const { Id } = await source.commit({ changes: changes.join('\n') }).finally(() => source.remove());
   const run = `${bench.run}-image`;
@@ -115,7 +115,7 @@ test('after kill -9 a running sandbox removes itself, and a sweep takes a paused
   await bench.engine.sweep();
   expect(await left()).toHaveLength(3);
   orchestrator.kill('SIGKILL');
-  await vi.waitFor(async () => expect(await left()).not.toContain(running), PATIENTLY);
+  await until(async () => !(await left()).includes(running));
   await bench.engine.sweep();
   expect(await left()).toEqual([stranger.id]);
 });
@@ -125,3 +125,10 @@ test('a runtime that the engine lacks is refused by name', async () => {
     /no runtime named no-such/,
   );
 });
+
+test.each(['/', '/opt', '/opt/roundpen/relay', '/data/../opt/'])(
+  '%s is never made writable',
+  async (folder) => {
+    await expect(bench.start({ writable: ['/data', folder] })).rejects.toThrow(/cannot be made writable/);
+  },
+);

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { thisProcess } from '../../../src/owner.js';
 import { containerSettings } from '../../../src/sandbox/docker/settings.js';
 
-const positive = fc.integer({ min: 1, max: 2 ** 40 });
+const positive = fc.integer({ min: 16, max: 2 ** 40 });
 const spec = fc.record({
   image: fc.record({ id: fc.constant('sha256:abc'), name: fc.string() }),
   run: fc.string(),
@@ -15,7 +15,6 @@ const spec = fc.record({
     diskBytes: positive,
   }),
   hosts: fc.dictionary(fc.domain(), fc.constant('127.0.1.1')),
-  writable: fc.array(fc.webPath()),
 });
 
 test('every spec yields a hardened container', () => {
@@ -38,11 +37,15 @@ test('every spec yields a hardened container', () => {
     expect(host.CpuQuota).toBeGreaterThan(0);
     expect(host.CpuQuota).toBeLessThanOrEqual(8 * host.CpuPeriod);
     expect(
-      Object.keys(host).filter((name) => /Bind|Mount|Volume|Device|Port|CapAdd|PidMode/.test(name)),
+      Object.keys(host).filter((name) => /Bind|Tmpfs|Mount|Volume|Device|Port|CapAdd|PidMode/.test(name)),
     ).toEqual([]);
     const proxies = ['HTTP', 'HTTPS', 'FTP', 'ALL', 'NO'].map((scheme) => `${scheme}_PROXY=`);
     const expected = ['HOME=/home/roundpen', ...proxies, ...proxies.map((name) => name.toLowerCase())];
     expect(settings.Env.toSorted()).toEqual(expected.toSorted());
   };
   fc.assert(fc.property(spec, hardened), { seed: 1 });
+});
+
+test("a process limit with no room for roundpen's own is refused", () => {
+  expect(() => containerSettings({ resources: { pids: 15 } }, {})).toThrow(/limit of 15 processes/);
 });
