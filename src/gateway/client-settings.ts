@@ -29,6 +29,7 @@ export function clientSettings(localNames: string[], trusted?: string): ClientSe
   const direct = ['localhost', '127.0.0.1', '::1', ...localNames];
   const proxies = { http_proxy: PROXY, https_proxy: PROXY, no_proxy: direct.join(',') };
   const env = {
+    NODE_USE_ENV_PROXY: '1',
     ...proxies,
     ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toUpperCase(), value])),
   };
@@ -47,7 +48,6 @@ export function clientSettings(localNames: string[], trusted?: string): ClientSe
     env: {
       ...env,
       ...Object.fromEntries(CA_VARIABLES.map((name) => [name, `${SEALED_DIR}/ca.pem`])),
-      NODE_USE_ENV_PROXY: '1',
       YARN_HTTP_PROXY: PROXY,
       YARN_HTTPS_PROXY: PROXY,
       JAVA_TOOL_OPTIONS: java.map((it) => `-D${it}`).join(' '),
