@@ -1,0 +1,165 @@
+import { describe, expect, test } from 'vitest';
+import { note, runIn, runLoop, script } from './scripted.js';
+
+describe('what counts as done', () => {
+  test('a promise is not given by talking of it, echoing the prompt, or in a rejected iteration', async () => {
+    const promise = "echo '<promise>COMPLETE</promise>'";
+    const run = await runLoop(
+      {},
+      {
+        prompt: { text: 'When you are done, print:\n<promise>COMPLETE</promise>\n' },
+        agent: script(
+          "echo 'I will not output <promise>COMPLETE</promise> yet'",
+          'cat',
+          `touch broken; ${promise}`,
+          promise,
+        ),
+        promise: 'COMPLETE',
+        checks: ['test ! -f broken'],
+        limits: { stalls: 4 },
+      },
+    );
+    expect(run).toMatchObject({
+      status: 'unverified',
+      verdicts: ['unchanged', 'unchanged', 'rejected', 'unchanged'],
+    });
+  });
+
+  test('a judge rules on the goal, its reason reaches the agent, and its changes are dropped', async () => {
+    const ruling = (word) => `echo '{"ruling": "${word}", "reason": "Look at the guide."}'`;
+    const run = await runLoop(
+      {},
+      {
+        goal: 'There is a guide.',
+        judge: {
+          command: `if test -f guide; then ${ruling('met')}; else ${ruling('not-met')}; fi; touch guide`,
+        },
+        agent: script(
+          `touch other; ${ruling('met')}`,
+          'grep "Look at the guide" "$ROUNDPEN_TASK_FILE" && echo Guide > guide',
+        ),
+        checks: ['true'],
+      },
+    );
+    expect(run).toMatchObject({ status: 'complete', verdicts: ['accepted', 'accepted'] });
+    expect(run.rulings.map((it) => it.ruling)).toEqual(['not-met', 'met', 'not-met']);
+  });
+
+  test('an impossible goal ends the run as blocked', async () => {
+    const judge = { command: `echo '{"ruling": "impossible", "reason": "It is halting."}'` };
+    const run = await runLoop({}, { goal: 'Decide halting.', judge, agent: script(), checks: 'none' });
+    expect(run).toMatchObject({
+      status: 'blocked',
+      exitCode: 1,
+      reason: expect.stringContaining('It is halting.'),
+    });
+  });
+
+  test('a report is held to its schema', async () => {
+    const output = { type: 'object', properties: { bugs: { type: 'integer' } }, required: ['bugs'] };
+    const agent = script(`echo '{"bugs": "some"}'`, `echo 'I found: {"bugs": 2}'`);
+    const run = await runLoop({}, { agent, checks: 'none', output });
+    expect(run).toMatchObject({
+      status: 'unverified',
+      verdicts: ['rejected', 'unchanged'],
+      result: { bugs: 2 },
+    });
+  });
+});
+
+describe('what stops a run', () => {
+  const busy = { agent: { command: 'touch "file-$ROUNDPEN_ITERATION"' }, checks: ['false'] };
+
+  test('the iteration limit, however its flag is written; a misspelt flag starts nothing', async () => {
+    const run = await runLoop({}, busy, '--iterations=2');
+    expect(run).toMatchObject({ status: 'iteration-limit', exitCode: 1, verdicts: ['accepted', 'accepted'] });
+    expect((await run.repository.json('run', '--iterations', '1')).iterations).toHaveLength(1);
+    expect((await run.repository.roundpen('run', '--iteration', '1')).exitCode).toBe(2);
+  });
+
+  test.each([
+    ['stalled', 'true', {}, 2],
+    ['repeated-failure', 'rm roundpen.yaml', { stalls: 9, repeats: 2 }, 2],
+    ['blocked', note('blocked: no database'), {}, 1],
+  ])('%s, for an agent that runs `%s`', async (status, command, limits, iterations) => {
+    const run = await runLoop({}, { agent: { command }, checks: ['false'], limits });
+    expect(run).toMatchObject({ status, exitCode: 1, head: run.base, next: expect.stringContaining(run.id) });
+    expect(run.iterations).toHaveLength(iterations);
+  });
+});
+
+describe('an agent that does not end cleanly costs one iteration, and its work is kept', () => {
+  test('when it goes silent, or leaves a child holding its output', async () => {
+    const run = await runLoop(
+      {},
+      {
+        agent: script('touch one; echo working; sleep 3600', 'touch two; sleep 3600 &'),
+        checks: ['test -f one -a -f two'],
+        limits: { idle: '4s' },
+      },
+    );
+    expect([run.status, ...run.iterations.map(({ ending }) => ending)]).toEqual([
+      'complete',
+      'idle',
+      'finished',
+    ]);
+  });
+
+  test('when it never stops writing', async () => {
+    const forever =
+      'setsid sh -c \'trap "" TERM; while :; do echo x >> log; echo x >> copy; sleep 0.01; done\' & while sleep 0.2; do echo; done';
+    const run = await runLoop(
+      {},
+      {
+        agent: script(forever),
+        // Files that were read while they still grew would differ by more.
+        checks: [
+          'test -s log && test $(($(wc -l < log) - $(wc -l < copy))) -le 1 -a $(wc -l < log) -ge $(wc -l < copy)',
+        ],
+        limits: { iterationTime: '3s' },
+      },
+    );
+    expect(run).toMatchObject({
+      status: 'complete',
+      iterations: [{ verdict: 'accepted', ending: 'timeout' }],
+    });
+  });
+});
+
+describe('loops that take arguments', () => {
+  test('a RALPH.md package runs until nothing changes, with fresh output from its commands', async () => {
+    const run = await runIn(
+      {
+        'greet/RALPH.md': `---
+agent: sh -c 'cat; echo Hello > greeting'
+commands:
+  - { name: seen, run: cat greeting }
+  - { name: who, run: "echo {{ args.who }} | $HOME" }
+args: [who]
+reflect_every: 2
+---
+<!-- Not for the agent. -->
+{{ ralph.name }} {{ ralph.iteration }}: {{ commands.seen }} {{ commands.who }}`,
+        greeting: 'Nothing',
+      },
+      'greet',
+      '--arg',
+      "who=O'Neil",
+    );
+    expect(run).toMatchObject({ status: 'unverified', verdicts: ['accepted', 'unchanged'] });
+    const answers = (await run.answers()).map((answer) => answer.replace(/\s+/g, ' '));
+    expect(answers).toEqual(["greet 1: Nothing O'Neil | $HOME", "greet 2: Hello O'Neil | $HOME"]);
+    expect(run.stderr).toContain('reflect_every');
+  });
+
+  test('a named loop fills them into its prompt and checks, and asks for one that is missing', async () => {
+    const loop =
+      'prompt: { text: "{{ args.file }}" }\nargs: { file: null }\nagent: { command: touch "$(cat)" }\nchecks:\n  - test -f {{ args.file }}\n';
+    const run = await runIn({ '.roundpen/make.yaml': loop }, 'make', '--arg', 'file=a b');
+    expect(run.status).toBe('complete');
+    expect(await run.repository.roundpen('run', 'make')).toMatchObject({
+      exitCode: 2,
+      stderr: expect.stringContaining('--arg file='),
+    });
+  });
+});
