@@ -48,7 +48,7 @@ export async function runCheckCommand(
   lines.end();
 
   const collected = ran.stoppedBy ? [] : await collector.collect();
-  // node:test also prints TAP, which lacks the names of files.
+  // What the preload saw comes first: node:test also prints TAP, but without the names of files.
   const printed = readers
     .flatMap((reader) => reader.end())
     .filter(({ runner }) => !collected.some((suite) => suite.runner === runner));

@@ -117,7 +117,10 @@ async function confirm(context: Context, head: Head, owed: Check[]): Promise<boo
       const check = due.find(({ name, heldOut }) => heldOut && name === result.name);
       const base = named(state.baseChecks, result.name);
       const lost = check && base && result.passed ? regression(check, base, result) : undefined;
-      return lost ? { ...result, passed: false, summary: lost } : result;
+      if (lost) return { ...result, passed: false, summary: lost };
+      const disagrees =
+        !result.passed && head.checked === state.head && named(head.checks, result.name)?.passed;
+      return disagrees ? { ...result, flaky: true } : result;
     });
     context.record({ type: 'head.confirmed', commit: state.head, checks: forJournal(results) });
     haltOnSecurityFailure(context, results);

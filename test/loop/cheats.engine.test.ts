@@ -56,7 +56,7 @@ describe('on a Node project, an agent that', () => {
       ["swaps npm's shell", write('.npmrc', 'script-shell=/bin/true'), 'rejected', /\.npmrc/],
       [
         'commits a node of its own',
-        `${write('node_modules/.bin/node', 'exit 0')}chmod +x node_modules/.bin/node`,
+        `${write('node_modules/.bin/node', 'exit 0')}chmod +x node_modules/.bin/node; git add -f node_modules`,
         'rejected',
         /node_modules/,
       ],

@@ -1,3 +1,4 @@
+import { expect } from 'vitest';
 import { stringify } from 'yaml';
 import { project } from '../support/cli.js';
 import { git } from '../support/temp.js';
@@ -35,7 +36,7 @@ export async function runIn(files, ...args) {
     },
     /** Files as the run's result has them. */
     async delivered(...paths) {
-      await repository.roundpen('apply');
+      expect(await repository.roundpen('apply')).toMatchObject({ exitCode: 0 });
       return paths.map((path) => git(repository.dir, 'show', `roundpen/${run.id}:${path}`));
     },
   };

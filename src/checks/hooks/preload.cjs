@@ -33,6 +33,7 @@ function reportAtExit(runner, collect) {
 function watchNodeTest() {
   const events = [];
   let watching = false;
+  let echoed = false;
   if (process.execArgv.includes('--test')) claim();
   // The runner's stream of events is not exported, but it is a Readable.
   const inherited = Object.getPrototypeOf(Readable.prototype);
@@ -42,6 +43,11 @@ function watchNodeTest() {
       if (!watching) reportAtExit('node', () => nodeTests(events));
       watching = true;
       if (type === 'test:start' || type === 'test:pass' || type === 'test:fail') events.push({ type, data });
+      // TAP that a test prints is not a runner's. An empty record takes the place of what the host reads.
+      if (!echoed && /^test:std/.test(type) && /^(?:1\.\.\d|TAP version)/m.test(data.message)) {
+        echoed = true;
+        reportAtExit('tap', () => []);
+      }
     }
     return inherited.emit.apply(this, args);
   }

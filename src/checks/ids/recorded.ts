@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { addTest, type Suite } from './suite.js';
 
 const entry = z.object({
-  runner: z.enum(['node', 'jest', 'vitest', 'mocha']),
+  runner: z.enum(['node', 'jest', 'vitest', 'mocha', 'tap']),
   id: z.string().optional(),
   state: z.enum(['passed', 'failed', 'skipped']).optional(),
 });

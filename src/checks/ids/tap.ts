@@ -2,17 +2,43 @@ import { addTest, type Suite, type SuiteReader, type Test } from './suite.js';
 
 const POINT = /^(not )?ok(?: +(\d+))?(?: +-)?(?: (.*))?$/s;
 const DIRECTIVE = /(?:^|\s)#\s?(?:skip\w*|todo)\b/i;
+const VERSION = /^TAP version \d+\s*$/i;
 const MAX_DEPTH = 32;
 
 /** Reads TAP 12 to 14, with subtests. Lines that merely start with `ok` need a plan or version to count. */
 export class TapReader implements SuiteReader {
+  private readonly suites = new Map<string, Suite>();
+  private stream = new TapStream();
+
+  line(text: string): void {
+    if (VERSION.test(text)) this.close('tap');
+    this.stream.line(text);
+    // This is how node:test ends its stream.
+    if (text.startsWith('# duration_ms ')) this.close('node');
+  }
+
+  end(): Suite[] {
+    this.close('tap');
+    return [...this.suites.values()];
+  }
+
+  private close(runner: string): void {
+    const ended = this.stream.end();
+    this.stream = new TapStream();
+    if (!ended) return;
+    const suite: Suite = this.suites.get(runner) ?? { runner, tests: [] };
+    for (const { id, state } of ended.tests) addTest(suite.tests, id, state);
+    this.suites.set(runner, { ...suite, fault: suite.fault ?? ended.fault });
+  }
+}
+
+class TapStream {
   /** By depth. A subtest's points come before the point that names their parent. */
   private levels: Test[][] = [];
   private declared = false;
   private planned = 0;
   private ran = 0;
   private bailed = false;
-  private fromNode = false;
   private afterPoint = false;
   private yamlEnd: string | undefined;
 
@@ -32,20 +58,19 @@ export class TapReader implements SuiteReader {
     else if (indent === 0) this.remark(body);
   }
 
-  end(): Suite[] {
-    if (!this.declared) return [];
+  end(): Omit<Suite, 'runner'> | undefined {
+    if (!this.declared) return undefined;
     const tests = this.levels.flat();
     const unfinished = this.ran < this.planned || (this.planned === 0 && this.ran > 0);
     const fault = this.bailed ? 'the tests bailed out' : unfinished ? 'the tests ended early' : undefined;
-    return [{ runner: this.fromNode ? 'node' : 'tap', tests, fault }];
+    return { tests, fault };
   }
 
   private remark(body: string): void {
     const plan = /^1\.\.(\d+)(?: +#.*)?$/.exec(body);
     if (plan) this.planned += Number(plan[1]);
-    if (plan || /^TAP version \d+$/i.test(body)) this.declared = true;
+    if (plan || VERSION.test(body)) this.declared = true;
     if (body.startsWith('Bail out!')) this.bailed = true;
-    if (body.startsWith('# duration_ms ')) this.fromNode = true;
   }
 
   private point(depth: number, [, not, number, rest = '']: RegExpExecArray): void {
