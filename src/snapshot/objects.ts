@@ -29,14 +29,9 @@ export function parseEntry(line: string): TreeEntry {
   return { path: line.slice(tab + 1), mode: line.slice(0, 6), id: line.slice(tab - 40, tab) };
 }
 
-export async function diffTrees(
-  git: Git,
-  from: string,
-  to: string,
-  options?: GitOptions,
-): Promise<FileChange[]> {
+export async function diffTrees(git: Git, from: string, to: string): Promise<FileChange[]> {
   const args = ['diff-tree', '-r', '-z', '--raw', '--no-renames', '--end-of-options', from, to, '--'];
-  const fields = await git.fields(args, options);
+  const fields = await git.fields(args);
   const side = (mode = '', id = '') => (mode === '000000' ? undefined : { mode, id });
   const changes: FileChange[] = [];
   for (let index = 0; index < fields.length; index += 2) {

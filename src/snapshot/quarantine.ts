@@ -25,8 +25,8 @@ export const IMPORT_LIMITS: ImportLimits = {
   timeMs: 300_000,
 };
 
-/** Room for one entry of a raw diff, with the longest path that is allowed. */
-const DIFF_ENTRY_BYTES = 1200;
+/** Room for one line of a tree's listing, with the longest path that is allowed. */
+const LISTED_ENTRY_BYTES = 1200;
 const MOST_LINK_BYTES = 1024;
 const MOST_FOLDERS_NAMED = 100;
 
@@ -90,9 +90,11 @@ export class Quarantine {
   /** The changes between two trees, in bounded time and memory however the trees multiply. */
   async changes(from: string, to: string): Promise<FileChange[]> {
     const { files } = this.limits;
-    const changes = await this.distrusting(
-      diffTrees(this.git, from, to, { maxBytes: files * DIFF_ENTRY_BYTES }),
-    );
+    // A small pack can hold a tree of a billion files. git's diff would gather them all before printing any.
+    const room = files * LISTED_ENTRY_BYTES;
+    const fits = async (most: number) => (await this.distrusting(this.listingBytes(to, most))) <= most;
+    if (!(await fits(room)) && !(await fits(room + (await this.listingBytes(from))))) throw this.tooMany();
+    const changes = await this.distrusting(diffTrees(this.git, from, to));
     if (changes.length > files) throw this.tooMany();
     return changes;
   }
@@ -124,6 +126,16 @@ export class Quarantine {
   /** Copies to the store what `want` reaches and `have` does not. Any other object stays behind. */
   async admit(want: string[], have: string[]): Promise<void> {
     await this.store.git.run(['unpack-objects', '-q'], { input: streamPack(this.git, { want, have }) });
+  }
+
+  /** How long the full listing of a tree is. It stops counting once past `most`. */
+  private async listingBytes(tree: string, most = Number.POSITIVE_INFINITY): Promise<number> {
+    let bytes = 0;
+    for await (const chunk of this.git.stream(['ls-tree', '-r', '-t', '-z', tree])) {
+      bytes += chunk.length;
+      if (bytes > most) break;
+    }
+    return bytes;
   }
 
   private checkSizes(changes: FileChange[], sizes: Map<string, number>): void {
@@ -165,7 +177,6 @@ export class Quarantine {
     return work.catch((error) => {
       if (!(error instanceof GitError) || error.cure) throw error;
       const { fileBytes, totalBytes, timeMs } = this.limits;
-      if (error.exceeded === 'output') throw this.tooMany();
       if (error.exceeded === 'time')
         throw tooLarge(`the change takes over ${formatDuration(timeMs)} to read`);
       if (error.stderr.includes('over limit'))

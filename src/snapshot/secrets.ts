@@ -65,8 +65,8 @@ async function loadScanner(): Promise<Scanner> {
   ]);
   // The profiler has no switch. It keeps every mark for ever, and searches them all for each new one.
   secretLintProfiler.mark = () => {};
-  // The preset's one filter obeys `secretlint-disable` comments, which the agent could write.
-  const scanners = rules.filter(({ meta }) => meta.type === 'scanner');
+  // That rule obeys `secretlint-disable` comments, which the agent could write.
+  const scanners = rules.filter(({ meta }) => !meta.id.endsWith('filter-comments'));
   const config = { rules: scanners.map((rule) => ({ id: rule.meta.id, rule })) };
 
   return async (path, bytes) => {
