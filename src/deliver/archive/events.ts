@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { loopSchema } from '../../config/loop-schema.js';
+import { limitsSchema, loopSchema } from '../../config/loop-schema.js';
 import { type EventBody, JOURNAL_FORMAT } from '../../journal/events.js';
 import { isRunId } from '../../journal/names.js';
 import { isObjectId } from '../../snapshot/objects.js';
@@ -18,26 +18,11 @@ const word = text.regex(/^[a-z][a-z-]*$/);
 const commit = text.refine(isObjectId, 'is not a commit id');
 const inRepository = text.refine((path) => !/^\/|(^|\/)\.\.(\/|$)/.test(path), 'leaves the repository');
 
+// A limit that is left out gets its default, never none.
 const limits = z
-  .object({
-    iterations: limit,
-    usd: limit,
-    time: limit,
-    memory: limit,
-    cpus: limit,
-    pids: limit,
-    disk: limit,
-  })
-  .extend({
-    stalls: limit,
-    attempts: limit,
-    repeats: limit,
-    iterationTime: limit,
-    idle: limit,
-    outputTokens: limit,
-  })
-  .extend({ tokens: limit.optional(), iterationUsd: limit.optional(), iterationTokens: limit.optional() })
-  .extend({ until: text.optional() });
+  .object({ until: limitsSchema.shape.until })
+  .catchall(limit)
+  .transform((given) => ({ ...limitsSchema.parse({}), ...given }));
 
 const { shape } = loopSchema;
 // The rest of a loop is only ever used inside a sandbox, and is no more trusted than any loop file.
