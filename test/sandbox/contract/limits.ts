@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { SandboxLost } from '../../../src/sandbox/types.js';
+import { underGvisor } from './runtime.js';
 
 const MiB = 2 ** 20;
 
@@ -18,7 +19,7 @@ export function limits(bench) {
     expect(await limitOf(take(512), sandbox)).toBe('memory');
   });
 
-  test('a workload that starts too many processes is stopped', async () => {
+  test.skipIf(underGvisor)('a workload that starts too many processes is stopped', async () => {
     const sandbox = await bench.start({ resources: { pids: 128 } });
     const start = (count) => `for n in $(seq ${count}); do sleep 100 & done`;
     expect(await limitOf(start(10), sandbox)).toBeUndefined();
