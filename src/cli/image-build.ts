@@ -1,25 +1,26 @@
+import { loadOperatorConfig } from '../config/operator.js';
+import { imageSpecOf, localLoop } from '../doctor/local-loop.js';
 import { UsageError } from '../errors.js';
+import { enclosingRoot } from '../journal/runs.js';
 import { connectDocker } from '../sandbox/docker/connect.js';
 import { DefaultBaseUnavailable } from '../sandbox/image/base.js';
 import { buildBaseFromPackages, canBuildFromPackages } from '../sandbox/image/from-packages.js';
 import { ensureImage } from '../sandbox/image/index.js';
 import type { AgentName, ImageSpec } from '../sandbox/types.js';
+import { openRepository } from '../snapshot/repository.js';
 import { visible } from '../text/visible.js';
+import { confirmAtTerminal } from './confirm.js';
 import { print, progress as report } from './output.js';
 
 interface Options {
   image?: string;
-  agent?: string[];
+  agent?: string;
   fromPackages?: boolean;
 }
 
-export async function imageBuild(options: Options): Promise<void> {
-  const spec: ImageSpec = {
-    from: options.image,
-    packages: [],
-    agents: agentsOf(options.agent ?? ['claude']),
-  };
+export async function imageBuild(loop: string | undefined, options: Options): Promise<void> {
   const { env } = process;
+  const spec = await wantedImage(loop, options);
   const { docker } = await connectDocker(env);
   const progress = (text: string) => report(visible(text));
   const builder = { docker, env, progress };
@@ -34,10 +35,21 @@ export async function imageBuild(options: Options): Promise<void> {
   print(image.name);
 }
 
-function agentsOf(names: string[]): AgentName[] {
-  return names.flatMap((name) => {
-    if (name === 'claude' || name === 'codex') return [name];
-    if (name === 'none') return [];
-    throw new UsageError(`"${name}" is not an agent that an image can hold.`, 'Use claude, codex or none.');
-  });
+async function wantedImage(name: string | undefined, { image, agent }: Options): Promise<ImageSpec> {
+  const { env } = process;
+  const overrides = {
+    ...(image !== undefined && { from: image, dockerfile: undefined }),
+    ...(agent !== undefined && { agents: agentsNamed(agent) }),
+  };
+  const cwd = process.cwd();
+  if (name === undefined && !enclosingRoot(cwd)) return { ...imageSpecOf(undefined), ...overrides };
+  const operator = { env, config: loadOperatorConfig(env), confirm: confirmAtTerminal() };
+  const found = await localLoop(await openRepository(cwd, env), name, operator);
+  return { ...imageSpecOf(found?.loop), ...overrides };
+}
+
+function agentsNamed(name: string): AgentName[] {
+  if (name === 'claude' || name === 'codex') return [name];
+  if (name === 'none') return [];
+  throw new UsageError(`"${name}" is not an agent that an image can hold.`, 'Use claude, codex or none.');
 }

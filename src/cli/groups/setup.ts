@@ -1,13 +1,32 @@
 import type { Command } from 'commander';
 
+const LOOP = "a loop's name or file; by default roundpen.yaml";
+
 export function addSetupCommands(program: Command): void {
   program
+    .command('doctor')
+    .description('Check this machine, and show in a real sandbox that it is sealed')
+    .argument('[loop]', LOOP)
+    .option('--json', 'print the checks as JSON')
+    .action(async (loop, options) => (await import('../doctor.js')).doctor(loop, options));
+
+  program
     .command('image')
-    .description('Manage sandbox images')
+    .description('Build sandbox images')
     .command('build')
-    .description('Build the sandbox image now, so that the first run need not wait for it')
-    .option('--image <name>', "the image to add roundpen's layers to")
-    .option('--agent <names...>', 'the agents to put in it: claude, codex or none')
-    .option('--from-packages', "make the default base from this machine's Debian or Ubuntu packages")
-    .action(async (options) => (await import('../image-build.js')).imageBuild(options));
+    .description("Build a loop's sandbox image now, so that its first run need not wait")
+    .argument('[loop]', LOOP)
+    .option('--image <name>', "the image to add roundpen's layers to, in place of the loop's")
+    .option('--agent <name>', "claude, codex or none, in place of the loop's")
+    .option('--from-packages', "first make the default base from this machine's Debian or Ubuntu packages")
+    .action(async (loop, options) => (await import('../image-build.js')).imageBuild(loop, options));
+
+  program
+    .command('prune')
+    .description("Remove roundpen's old runs and images")
+    .option('--older-than <age>', 'such as 12h or 30d', '14d')
+    .option('--undelivered', 'also remove runs whose accepted work was never applied')
+    .option('--dry-run', 'only list what would be removed')
+    .option('--json', 'print the result as JSON')
+    .action(async (options) => (await import('../prune.js')).prune(options));
 }

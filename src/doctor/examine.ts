@@ -1,0 +1,164 @@
+import { existsSync, mkdirSync, mkdtempSync, rmdirSync, statfsSync } from 'node:fs';
+import { join } from 'node:path';
+import { providerOf } from '../agents/index.js';
+import { type Agent, type Limits, limitsSchema } from '../config/loop-schema.js';
+import { loadOperatorConfig, type OperatorConfig } from '../config/operator.js';
+import { EnvironmentError, messageOf, RoundpenError, SecurityError } from '../errors.js';
+import { formatDuration, formatSize, formatUsd, plural } from '../format.js';
+import { modelGrantsSchema } from '../gateway/model/grants.js';
+import { createModelDesk } from '../gateway/model/index.js';
+import { openLedger } from '../ledger/index.js';
+import { agentsOf } from '../loop/judge.js';
+import { configFile, type HostEnv, stateHome } from '../paths.js';
+import { openEngine } from '../sandbox/open.js';
+import type { Engine, Image, Progress } from '../sandbox/types.js';
+import { openRepository } from '../snapshot/repository.js';
+import { judgeContainment } from './containment.js';
+import type { Finding } from './finding.js';
+import { imageSpecOf, localLoop } from './local-loop.js';
+import { probe } from './probe.js';
+
+export interface Examination {
+  cwd: string;
+  env: HostEnv;
+  loop: string | undefined;
+  progress: Progress;
+  /** Hears each finding as it is made, since an image may take minutes. */
+  report(finding: Finding): void;
+}
+
+/** What a check has learnt: a value for the checks after it, and its own line. */
+type Learnt<T> = { value: T; detail: string; warning?: string };
+
+const LITTLE_DISK = 2 * 1024 ** 3;
+const SANDBOX_LIFETIME_MS = 5 * 60_000;
+
+/** Goes through all that a run needs. One failure hides only the checks that depend on it. */
+export async function examine({ cwd, env, loop: name, progress, report }: Examination): Promise<void> {
+  async function check<Need, T>(
+    title: string,
+    need: Need | undefined,
+    look: (need: Need) => Learnt<T> | Promise<Learnt<T>>,
+  ): Promise<T | undefined> {
+    if (need === undefined)
+      return void report({ name: title, status: 'skipped', detail: 'needs a check above to pass' });
+    try {
+      const { value, detail, warning } = await look(need);
+      report({ name: title, status: warning ? 'warning' : 'ok', detail, cure: warning });
+      return value;
+    } catch (error) {
+      const cure = (error instanceof RoundpenError && error.cure) || 'Correct that, and try again.';
+      report({
+        name: title,
+        status: 'failed',
+        detail: messageOf(error),
+        cure,
+        security: error instanceof SecurityError,
+      });
+      return undefined;
+    }
+  }
+
+  const config = await check('settings', env, () => {
+    const value = loadOperatorConfig(env);
+    return { value, detail: existsSync(configFile(env)) ? configFile(env) : 'the defaults' };
+  });
+  const repository = await check('git', cwd, async () => {
+    const value = await openRepository(cwd, env);
+    return { value, detail: `${value.root}, at ${value.branch ?? value.head.slice(0, 7)}` };
+  });
+  const loop = await check('loop', config && repository && { config, repository }, async (it) => {
+    const found = await localLoop(it.repository, name, { env, config: it.config });
+    if (found)
+      return {
+        value: found.loop,
+        detail: `${found.path}, with ${plural(found.loop.checks.length, 'check')}`,
+      };
+    return { value: undefined, detail: 'there is no roundpen.yaml', warning: '`roundpen init` writes one.' };
+  });
+  const limits = loop?.limits ?? limitsSchema.parse({});
+  const home = await check('state', stateHome(env), lookAtState);
+  await check('key', home === undefined ? undefined : config, (it) =>
+    lookForKeys(env, it, loop ? agentsOf(loop) : [{ name: 'claude' }]),
+  );
+  await check('limits', config, (it) => ({ value: limits, detail: describeLimits(limits, it) }));
+
+  const engine = await check('engine', config, async ({ runtime }) => {
+    const value = await openEngine({ env, runtime });
+    return { value, detail: value.description };
+  });
+  const image = await check('image', engine, async (it) => {
+    const value = await it.image(imageSpecOf(loop), progress);
+    return { value, detail: value.name };
+  });
+  const inside = await check('sandbox', engine && image && { engine, image }, (it) =>
+    lookInside(it.engine, it.image, limits, env),
+  );
+  for (const finding of inside ?? []) report(finding);
+}
+
+function lookAtState(dir: string): Learnt<string> {
+  try {
+    mkdirSync(dir, { recursive: true, mode: 0o700 });
+    rmdirSync(mkdtempSync(join(dir, 'doctor-')));
+  } catch (error) {
+    throw new EnvironmentError(
+      `${dir} cannot be written: ${messageOf(error)}`,
+      'Set ROUNDPEN_HOME to a folder of your own.',
+    );
+  }
+  const { bavail, bsize } = statfsSync(dir);
+  const warning =
+    bavail * bsize < LITTLE_DISK ? 'Free some space; `roundpen prune` removes old runs.' : undefined;
+  return { value: dir, detail: `${dir}, with ${formatSize(bavail * bsize)} free`, warning };
+}
+
+async function lookForKeys(env: HostEnv, config: OperatorConfig, agents: Agent[]): Promise<Learnt<unknown>> {
+  const desk = createModelDesk({
+    env,
+    settings: config.models,
+    ledger: openLedger(stateHome(env)),
+    grants: modelGrantsSchema.parse({}),
+  });
+  const providers = new Set<string>();
+  for (const agent of agents) {
+    const provider = providerOf(agent);
+    if (!provider || !('name' in agent)) continue;
+    await desk.require(provider, agent.model);
+    providers.add(provider);
+  }
+  const detail =
+    providers.size > 0 ? `found for ${[...providers].join(' and ')}` : 'a command agent needs none';
+  return { value: providers, detail };
+}
+
+function describeLimits({ iterations, usd, time }: Limits, { caps }: OperatorConfig): string {
+  const shared = Object.entries(caps).flatMap(([period, cap]) =>
+    cap.usd ? [`${formatUsd(cap.usd)} ${period}`] : [],
+  );
+  const own = `a run stops at ${plural(iterations, 'iteration')}, ${formatUsd(usd)} or ${formatDuration(time)}`;
+  return shared.length > 0 ? `${own}; all runs together at ${shared.join(' and ')}` : own;
+}
+
+async function lookInside(
+  engine: Engine,
+  image: Image,
+  limits: Limits,
+  env: HostEnv,
+): Promise<Learnt<Finding[]>> {
+  const resources = {
+    memoryBytes: limits.memory,
+    cpus: limits.cpus,
+    pids: limits.pids,
+    diskBytes: limits.disk,
+  };
+  const started = performance.now();
+  const sandbox = await engine.start({ image, run: 'doctor', resources, lifetimeMs: SANDBOX_LIFETIME_MS });
+  const detail = `started in ${formatDuration(performance.now() - started)}, with the settings that were asked for`;
+  try {
+    return { value: judgeContainment(await probe(sandbox), resources, env), detail };
+  } finally {
+    await sandbox.dispose();
+    await engine.settle();
+  }
+}

@@ -1,0 +1,33 @@
+import { findLoopFile } from '../config/find-loop.js';
+import { keysIn, loadLoop } from '../config/load-loop.js';
+import type { Loop } from '../config/loop-schema.js';
+import { agentsOf } from '../loop/judge.js';
+import { freeze, type Operator } from '../run/freeze.js';
+import type { ImageSpec } from '../sandbox/types.js';
+import type { Repository } from '../snapshot/types.js';
+
+export interface LocalLoop {
+  path: string;
+  loop: Loop;
+}
+
+/** The loop that `roundpen run` would use here, under the same rules of trust; nothing if there is no file. */
+export async function localLoop(
+  repository: Repository,
+  name: string | undefined,
+  operator: Pick<Operator, 'env' | 'config' | 'confirm'>,
+): Promise<LocalLoop | undefined> {
+  const file = findLoopFile(repository, name);
+  if (!file) return undefined;
+  // A run is given its arguments, and no value of theirs changes the image or the limits.
+  const args = Object.fromEntries(Object.keys(Object(keysIn(file).keys.args)).map((arg) => [arg, '']));
+  const loaded = loadLoop(repository, { loop: name, overrides: { args } });
+  const { loop } = await freeze(repository, loaded, { ...operator, policy: [], overrides: {} });
+  return { path: file.path, loop };
+}
+
+export function imageSpecOf(loop: Loop | undefined): ImageSpec {
+  if (!loop) return { packages: [], agents: ['claude'] };
+  const agents = agentsOf(loop).flatMap((agent) => ('name' in agent ? [agent.name] : []));
+  return { ...loop.image, packages: loop.packages, agents };
+}

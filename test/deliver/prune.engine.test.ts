@@ -1,0 +1,88 @@
+import { createHash, randomUUID } from 'node:crypto';
+import { Readable } from 'node:stream';
+import { expect, onTestFinished, test } from 'vitest';
+import { tarOf } from '../../src/sandbox/image/archive.js';
+import { follow } from '../../src/sandbox/image/follow.js';
+import { findImage } from '../../src/sandbox/image/store.js';
+import { project } from '../support/cli.js';
+import { docker, until } from '../support/engine.js';
+import { tempDir } from '../support/temp.js';
+
+test('it removes old runs, but never a live one, and undelivered work only when told to', async () => {
+  const { env, roundpen, json } = project({ answer: '41\n' });
+  const flags = (command) => [
+    'run',
+    '-p',
+    'Go.',
+    '--command',
+    command,
+    '--check',
+    'grep 42 answer',
+    '--iterations',
+    '1',
+  ];
+  const { id: empty } = await json(...flags('true'));
+  const { id: waiting } = await json(...flags('echo 42 > answer'));
+  const { id: applied } = await json(...flags('echo 42 > answer'));
+  expect((await roundpen('apply', applied)).exitCode).toBe(0);
+  const live = roundpen(...flags('sleep 600'));
+  onTestFinished(() => live.kill('SIGTERM') && live);
+  const left = async () => (await json('ls')).map(({ status }) => status);
+  await until(async () => (await left()).includes('running'));
+
+  // Other tests share the engine, so this one keeps prune away from it.
+  env.DOCKER_HOST = `unix://${tempDir()}/none`;
+  const prune = (...args) => json('prune', '--older-than', '1ms', ...args);
+
+  expect(await json('prune')).toMatchObject({ runs: [], undelivered: [] });
+  expect(await prune('--dry-run')).toMatchObject({ dryRun: true, runs: [applied, empty] });
+  expect(await left()).toHaveLength(4);
+  expect(await prune()).toMatchObject({ runs: [applied, empty], undelivered: [waiting], images: [] });
+  expect((await roundpen('diff', waiting)).stdout).toContain('+42');
+  expect(await prune('--undelivered')).toMatchObject({
+    runs: [waiting],
+    stderr: expect.stringContaining('Still running'),
+  });
+  expect(await left()).toEqual(['running']);
+});
+
+/** An empty image from long ago, so that an age can be chosen which spares those of other tests. */
+async function loadAncient(engine, tag) {
+  const layer = '\0'.repeat(1024);
+  const config = {
+    ...{ architecture: 'amd64', os: 'linux', created: '2001-01-01T00:00:00Z', config: { Labels: { tag } } },
+    rootfs: { type: 'layers', diff_ids: [`sha256:${createHash('sha256').update(layer).digest('hex')}`] },
+  };
+  const archive = await tarOf({
+    'layer.tar': layer,
+    'config.json': JSON.stringify(config),
+    'manifest.json': JSON.stringify([{ Config: 'config.json', RepoTags: [tag], Layers: ['layer.tar'] }]),
+  });
+  await follow(await engine.loadImage(Readable.from([archive])));
+  onTestFinished(() =>
+    engine
+      .getImage(tag)
+      .remove()
+      .catch(() => {}),
+  );
+  return tag;
+}
+
+test("it removes roundpen's old images, and nobody else's", async () => {
+  const engine = await docker();
+  const ours = await loadAncient(engine, `roundpen-layer:${randomUUID()}`);
+  const theirs = await loadAncient(engine, `not-roundpen:${randomUUID()}`);
+  const { roundpen } = project({});
+  const prune = async (...args) => (await roundpen('prune', '--older-than', '7000d', ...args)).stdout;
+
+  expect(await prune('--dry-run')).toBe(`image  ${ours}\nWould remove 0 runs and 1 image older than 7000d.`);
+  expect(await findImage(engine, ours)).toBeDefined();
+  expect(await prune()).toContain('Removed 0 runs and 1 image');
+  expect(await findImage(engine, ours)).toBeUndefined();
+  expect(await findImage(engine, theirs)).toBeDefined();
+});
+
+test('an age needs its unit', async () => {
+  const { exitCode, stderr } = await project({}).roundpen('prune', '--older-than', '7');
+  expect({ exitCode, stderr }).toEqual({ exitCode: 2, stderr: expect.stringContaining('is not an age') });
+});
