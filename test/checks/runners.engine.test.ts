@@ -47,8 +47,10 @@ describe.each([22, 24])('node:test on Node %i', (major) => {
     expect(result.output).toContain('wrong sum');
   });
 
-  test('counts each test once when a file is run directly and prints TAP, beside another's TAP', async () => {
-    const result = await check(onNode("node --test-reporter=tap a.mjs; printf '1..1\\nok 1 - other\\n'"), { 'a.mjs': NODE_SUITE });
+  test('counts each test once when a file is run directly and prints TAP, beside other TAP', async () => {
+    const result = await check(onNode("node --test-reporter=tap a.mjs; printf '1..1\\nok 1 - other\\n'"), {
+      'a.mjs': NODE_SUITE,
+    });
     expect(result.tests).toEqual({ ...suiteIds('a.mjs'), other: 'passed' });
   });
 
