@@ -76,7 +76,7 @@ function checkItems(state: RunState): string[] {
 function timeline({ iterations }: RunState): string {
   const lines = iterations
     .slice(-MOST_LINES)
-    .map(({ n, verdict, reason }) => truncate(visibleLine(`${n}. ${verdict}: ${reason}`), 110));
+    .map(({ n, verdict, reason }) => fit(`${n}. ${verdict}: ${reason}`, 110, visibleLine));
   const earlier = iterations.length - lines.length;
   return [...(earlier > 0 ? [`(${earlier} earlier)`] : []), ...lines].join('\n');
 }
@@ -87,16 +87,20 @@ function ticksAround(text: string, least: number): string {
   return '`'.repeat(Math.max(least, longest + 1));
 }
 
-// Cutting can split a character, so the cut text is made visible once more.
+/** Spelling out lengthens text, so it is cut again; and a cut can split a character, so it is spelt out again. */
+function fit(text: string, most: number, show: (text: string) => string): string {
+  return show(truncate(show(truncate(text, most)), most));
+}
+
 function span(text: string): string {
-  const safe = visibleLine(truncate(visibleLine(text), LINE_LENGTH));
+  const safe = fit(text, LINE_LENGTH, visibleLine);
   const ticks = ticksAround(safe, 1);
   return /^$|^[` ]|[` ]$/.test(safe) ? `${ticks} ${safe} ${ticks}` : `${ticks}${safe}${ticks}`;
 }
 
 function fence(text: string): string {
   // Some bots obey a slash at the start of any line, even inside a fence.
-  const safe = visible(truncate(visible(text), BLOCK_LENGTH)).replace(/^([^\S\n]*)\/(?=\w)/gm, '$1\\/');
+  const safe = fit(text, BLOCK_LENGTH, visible).replace(/^([^\S\n]*)\/(?=\w)/gm, '$1\\/');
   const ticks = ticksAround(safe, 3);
   return `${ticks}text\n${safe}\n${ticks}`;
 }

@@ -5,7 +5,7 @@ const ID = "a run's id, or its start; by default this repository's latest";
 export function addReviewCommands(program: Command): void {
   program
     .command('review')
-    .description('show how a run went, and what deserves a look')
+    .description('Show how a run went, and what deserves a look')
     .argument('[id]', ID)
     .option('--json', 'print JSON')
     .option('--markdown', 'print Markdown, for a pull request or a CI job summary')
@@ -13,7 +13,7 @@ export function addReviewCommands(program: Command): void {
 
   program
     .command('diff')
-    .description("show a run's change; piped, it is a patch for `git apply`")
+    .description("Show a run's change; piped, it is a patch for `git apply`")
     .argument('[id]', ID)
     .argument('[paths...]', 'only these files or folders')
     .option('--stat', 'list the files and count their lines')
@@ -24,7 +24,7 @@ export function addReviewCommands(program: Command): void {
 
   program
     .command('report')
-    .description('write a run as one self-contained HTML file, and print its path')
+    .description('Write a run as one self-contained HTML file, and print its path')
     .argument('[id]', ID)
     .option('-o, --out <file>', "where to write it; by default in the run's own folder")
     .option('--json', 'print JSON')
@@ -32,7 +32,7 @@ export function addReviewCommands(program: Command): void {
 
   program
     .command('ui')
-    .description('serve live reports of all runs, on loopback behind a token')
+    .description('Serve live reports of all runs, on loopback behind a token')
     .argument('[id]', 'the run to open; by default the list of runs')
     .option('--port <port>', 'by default any free one')
     .option('--json', 'print the address as JSON')

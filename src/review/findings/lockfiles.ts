@@ -6,7 +6,7 @@ const DOWNLOAD_KEY = /\b(resolved|resolution|tarball|source|remote|registry|url|
 const FUNDING =
   /"url": "https:\/\/(github\.com\/sponsors|opencollective\.com|tidelift\.com|www\.patreon\.com)\//;
 const ORIGIN = /:\/\/([^\s"'/]+)/g;
-const NPM_PACKAGE = /^\s*"(?:[^"]*\/)?node_modules\/([^"]+)": \{/;
+const NPM_PACKAGE = /^\s*"(?:[^"]{0,1000}\/)?node_modules\/([^"]{1,214})": \{/;
 const CHECKSUM = /^\s*"?(integrity|checksum)\b/;
 const VERSION = /^\s*"?version\b/;
 

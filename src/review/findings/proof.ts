@@ -61,7 +61,11 @@ function exitCodeOnly(state: RunState, last: Iteration | undefined, files: FileD
     }) as const;
   return files.flatMap((file) => [
     ...findingAt(file, linesOfKind(file, 'added').filter(exitsCleanly), rule('The code can now exit early')),
-    ...findingAt(file, isTest(file.path) ? linesOfKind(file, 'removed') : [], rule('A test was edited')),
+    ...findingAt(
+      file,
+      isTest(file.path) && file.after ? linesOfKind(file, 'removed') : [],
+      rule('A test was edited'),
+    ),
   ]);
 }
 

@@ -117,7 +117,7 @@ function iterationLines(iterations: Iteration[], style: Style): string[] {
 
 /** Behind a bar, so that no line of the agent's can pass for one of roundpen's. */
 function lastWords(state: RunState, style: Style): string[] {
-  const last = state.iterations.at(-1);
+  const last = state.iterations.findLast(({ result, notes }) => result.trim() || notes.trim());
   const lines = (last?.result.trim() || last?.notes.trim() || '').split('\n').filter((text) => text.trim());
   const rest = lines.length - MOST_QUOTED;
   return [
