@@ -1,3 +1,4 @@
+import { codeOf, messageOf } from '../errors.js';
 import type { Denial } from '../policy/decide.js';
 
 /** Ends a request with an answer from the gateway itself. */
@@ -44,4 +45,18 @@ export class Denied extends Error implements Denial {
       [`HTTP/1.1 ${this.status} ${this.statusText}`, ...headers, '', this.body].join('\r\n'),
     );
   }
+}
+
+/** Any other failure happened on the way to the server. */
+export function asDenied(error: unknown): Denied {
+  if (error instanceof Denied) return error;
+  const code = codeOf(error);
+  const untrusted = /CERT|SIGNATURE/.test(code ?? '')
+    ? " For a company's own CA, set NODE_EXTRA_CA_CERTS on the host."
+    : '';
+  return new Denied(
+    'upstream-error',
+    `The server did not answer (${code ?? messageOf(error)}).${untrusted}`,
+    502,
+  );
 }

@@ -1,6 +1,6 @@
+import { once } from 'node:events';
 import type { IncomingMessage, ServerResponse } from 'node:http';
-import { pipeline as chain, Readable } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
+import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { hasBody } from '../policy/decide.js';
@@ -11,6 +11,7 @@ import type { Rule } from '../policy/policy.js';
 import { Denied } from './denied.js';
 import { requestHeaders, responseHeaders } from './headers.js';
 import { type Inspected, inspectBody, readWhole } from './inspect-body.js';
+import type { Line } from './line.js';
 import { createScrubber, scrubText } from './scrub.js';
 import type { Traffic } from './traffic.js';
 import type { Login, Vault } from './vault.js';
@@ -25,8 +26,7 @@ export interface Passage extends Endpoint {
   upstream: Dispatcher;
   vault: Vault;
   traffic: Traffic;
-  /** Says that the connection is not idle. */
-  touch(): void;
+  line: Line;
   /** Told the MCP tool, before the call is judged or made. */
   onTool(tool: string | undefined): void;
   /** Told when the server has answered. */
@@ -34,11 +34,7 @@ export interface Passage extends Endpoint {
 }
 
 export async function forward(passage: Passage): Promise<void> {
-  const { rule, request, response, vault } = passage;
-  const gone = new AbortController();
-  response.once('close', () => response.writableFinished || gone.abort());
-  if (request.socket.destroyed) return;
-
+  const { rule, request, vault, line } = passage;
   // A path, a query or a header carries data out as well as a body does.
   passage.traffic.count(
     'sent',
@@ -69,7 +65,7 @@ export async function forward(passage: Passage): Promise<void> {
       method: request.method ?? '',
       headers,
       body,
-      signal: gone.signal,
+      signal: line.closed,
     });
   };
 
@@ -90,7 +86,7 @@ export async function forward(passage: Passage): Promise<void> {
 }
 
 async function relay(
-  { rule, request, response, traffic, touch }: Passage,
+  { rule, request, response, traffic, line }: Passage,
   answer: Dispatcher.ResponseData,
   url: string,
   secrets: string[] | undefined,
@@ -113,7 +109,7 @@ async function relay(
         502,
       );
     }
-    body = chain(body, createGunzip(), () => {});
+    body = pipeline(body, createGunzip(), () => {});
     delete headers['content-encoding'];
     delete headers['content-length'];
   }
@@ -126,22 +122,20 @@ async function relay(
   // A stream's first event may be a long time coming.
   if (!headers['content-length']) response.flushHeaders();
   const scrubber = secrets && createScrubber(secrets);
-  async function* download() {
-    for await (const chunk of body as AsyncIterable<Buffer>) {
-      traffic.count('received', chunk.length);
-      touch();
-      yield scrubber ? scrubber.push(chunk) : chunk;
-    }
-    if (scrubber) yield scrubber.end();
+  for await (const chunk of body as AsyncIterable<Buffer>) {
+    traffic.count('received', chunk.length);
+    line.touch();
+    if (!response.write(scrubber ? scrubber.push(chunk) : chunk))
+      await once(response, 'drain', { signal: line.closed });
   }
-  await pipeline(download, response);
+  response.end(scrubber?.end());
 }
 
-async function* upload({ request, traffic, touch }: Passage): AsyncGenerator<Buffer> {
+async function* upload({ request, traffic, line }: Passage): AsyncGenerator<Buffer> {
   // The connection must outlive a refused body, to carry the refusal.
   for await (const chunk of request.iterator({ destroyOnReturn: false }) as AsyncIterable<Buffer>) {
     traffic.count('sent', chunk.length);
-    touch();
+    line.touch();
     yield chunk;
   }
 }

@@ -1,5 +1,13 @@
+import { setMaxListeners } from 'node:events';
+import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import type { Endpoint } from '../policy/host.js';
+import { type SecureContext, TLSSocket } from 'node:tls';
+import { canonicalHost, type Endpoint } from '../policy/host.js';
+import { Denied } from './denied.js';
+import type { Traffic } from './traffic.js';
+
+const TLS_HANDSHAKE = 0x16;
+const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
 
 /** One connection from a sandbox. It is cut when nothing has moved on it for too long. */
 export class Line {
@@ -7,6 +15,7 @@ export class Line {
   bound: (Endpoint & { tls: boolean }) | undefined;
   /** A model may be silent for longer than the limit, and its calls are watched elsewhere. */
   modelCalls = 0;
+  readonly closed: AbortSignal;
   private readonly timer: NodeJS.Timeout;
 
   constructor(
@@ -15,23 +24,87 @@ export class Line {
   ) {
     const expire = () => (this.modelCalls > 0 ? this.touch() : socket.destroy());
     this.timer = setTimeout(expire, Math.min(idleMs, 2 ** 31 - 1)).unref();
-    socket.on('error', () => {}).once('close', () => clearTimeout(this.timer));
+    const closing = new AbortController();
+    this.closed = closing.signal;
+    // Each pipelined request listens.
+    setMaxListeners(0, this.closed);
+    socket.on('error', () => {});
+    socket.once('close', () => {
+      clearTimeout(this.timer);
+      closing.abort();
+    });
   }
 
-  readonly touch = (): void => {
+  touch(): void {
     if (!this.socket.destroyed) this.timer.refresh();
-  };
-}
+  }
 
-/** The first byte that a client sends, left in place for the next reader. */
-export function peek(socket: Duplex): Promise<number | undefined> {
-  return new Promise((resolve) => {
-    const gone = () => resolve(undefined);
-    socket.once('close', gone).once('readable', () => {
-      socket.off('close', gone);
-      const first: Buffer | null = socket.read();
-      if (first) socket.unshift(first);
-      resolve(first?.[0]);
+  /** Accepts a CONNECT and stands in for the server. Gives the stream of requests inside, if any begins. */
+  async terminate(
+    endpoint: Endpoint,
+    secureContext: SecureContext | undefined,
+    onDenied: (denied: Denied) => void,
+  ): Promise<Duplex | undefined> {
+    const { socket } = this;
+    if (socket.destroyed) return undefined;
+    socket.write(ESTABLISHED);
+    const first = await this.peek();
+    if (first === undefined) return void socket.destroy();
+    this.bound = { ...endpoint, tls: first === TLS_HANDSHAKE };
+    // Some clients, Node's fetch among them, send plain HTTP through CONNECT too.
+    if (!this.bound.tls) return socket;
+
+    const secure = new TLSSocket(socket as Socket, {
+      isServer: true,
+      secureContext,
+      ALPNProtocols: ['http/1.1'],
+      SNICallback(name, done) {
+        if (canonicalHost(name) === endpoint.host) return done(null, secureContext);
+        const denied = new Denied('host-mismatch', 'The TLS handshake names another host than CONNECT did.');
+        onDenied(denied);
+        done(denied);
+      },
     });
-  });
+    secure.on('error', () => secure.destroy()).once('close', () => socket.destroy());
+    socket.once('close', () => secure.destroy());
+    return secure;
+  }
+
+  /** Accepts a CONNECT and passes bytes both ways, counted but unread. */
+  splice(server: Duplex, traffic: Traffic, onDenied: (denied: Denied) => void): void {
+    const { socket } = this;
+    server.on('error', () => socket.destroy());
+    if (socket.destroyed) return void server.destroy();
+    socket.once('close', () => server.destroy()).write(ESTABLISHED);
+    const pass = (from: Duplex, to: Duplex, direction: 'sent' | 'received') =>
+      from
+        .on('data', (chunk: Buffer) => {
+          this.touch();
+          try {
+            traffic.count(direction, chunk.length);
+          } catch (error) {
+            if (error instanceof Denied && !socket.destroyed) onDenied(error);
+            server.destroy();
+            socket.destroy();
+          }
+        })
+        .pipe(to);
+    pass(socket, server, 'sent');
+    pass(server, socket, 'received');
+  }
+
+  /** The first byte that the client sends, left in place for the next reader. */
+  private peek(): Promise<number | undefined> {
+    const { socket } = this;
+    return new Promise((resolve) => {
+      const gone = () => resolve(undefined);
+      socket.once('close', gone).once('end', gone);
+      socket.once('readable', () => {
+        socket.off('close', gone).off('end', gone);
+        const first: Buffer | null = socket.read();
+        if (first) socket.unshift(first);
+        resolve(first?.[0]);
+      });
+    });
+  }
 }

@@ -1,19 +1,17 @@
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { Socket } from 'node:net';
 import type { Duplex } from 'node:stream';
-import { pipeline } from 'node:stream/promises';
-import { TLSSocket } from 'node:tls';
-import { codeOf, messageOf } from '../errors.js';
+import { codeOf } from '../errors.js';
 import { truncate } from '../format.js';
 import { decide, type Request, type Situation } from '../policy/decide.js';
-import { canonicalHost, type Endpoint, formatAuthority, isLoopback, parseAuthority } from '../policy/host.js';
+import type { Endpoint } from '../policy/host.js';
 import { withoutQuery } from '../policy/path.js';
 import type { Rule } from '../policy/policy.js';
 import { DOOR_PORT } from '../sandbox/layout.js';
+import { addressOf, requireSameHost } from './addressing.js';
 import type { Authority } from './authority.js';
-import { Denied } from './denied.js';
+import { asDenied, Denied } from './denied.js';
 import { forward, originOf } from './forward.js';
-import { Line, peek } from './line.js';
+import { Line } from './line.js';
 import type { ModelDoor } from './model/types.js';
 import type { Outside } from './outside.js';
 import { overLimit, Traffic } from './traffic.js';
@@ -33,10 +31,6 @@ export interface ProxyOptions {
 
 /** What the journal is told of a request, filled in as it becomes known. */
 type Entry = Omit<EgressEvent, 'type' | 'allowed' | 'reason' | 'detail'>;
-
-const TLS_HANDSHAKE = 0x16;
-const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
-const ABSOLUTE = /^(https?):\/\/([^/?#]*)(.*)$/i;
 
 /** One step's HTTP proxy. It listens on no port: the sandbox's connections are handed to it. */
 export class StepProxy {
@@ -129,7 +123,7 @@ export class StepProxy {
           vault,
           upstream: (await outside()).upstream(rule.local),
           traffic: this.traffic,
-          touch: line.touch,
+          line,
           onTool: (tool) => Object.assign(entry, { tool }),
           onAnswer: () => {
             answered = true;
@@ -139,7 +133,8 @@ export class StepProxy {
       );
     } catch (error) {
       const denied = asDenied(error);
-      if (!answered || denied.reason === 'limit') this.record(entry, denied);
+      if (!answered && line.closed.aborted) this.record(entry, undefined, 'abandoned');
+      else if (!answered || denied.reason === 'limit') this.record(entry, denied);
       // Ending the reply would pass a cut download off as a whole one.
       if (response.headersSent) return void line.socket.destroy();
       response.writeHead(denied.status, denied.statusText, denied.headers).end(Buffer.from(denied.body));
@@ -159,8 +154,15 @@ export class StepProxy {
       );
       if (line.bound) throw new Denied('bad-request', 'A tunnel cannot be opened inside another.', 400);
       if (head.length > 0) socket.unshift(head);
-      if (rule.tunnel) await this.tunnel(line, rule, endpoint, entry);
-      else await this.terminate(line, endpoint, entry);
+      const { authority, outside } = this.options;
+      const onDenied = (denied: Denied) => this.record(entry, denied);
+      if (rule.tunnel) {
+        const server = await (await outside()).tunnel(originOf(rule, endpoint, true), rule.local);
+        this.record(entry, undefined, 'tunnel');
+        return line.splice(server, this.traffic, onDenied);
+      }
+      const inside = await line.terminate(endpoint, await authority?.contextFor(endpoint.host), onDenied);
+      if (inside) this.serve(inside, line);
     } catch (error) {
       const denied = asDenied(error);
       this.record(entry, denied);
@@ -174,61 +176,6 @@ export class StepProxy {
     Object.assign(entry, { host, port });
     if (!decision.allowed) throw new Denied(decision.reason, decision.detail);
     return { host, port, rule: decision.rule };
-  }
-
-  /** Stands in for the server, so that each request inside can be read and decided. */
-  private async terminate(line: Line, endpoint: Endpoint, entry: Entry): Promise<void> {
-    const { socket } = line;
-    const secureContext = await this.options.authority?.contextFor(endpoint.host);
-    if (socket.destroyed) return;
-    socket.write(ESTABLISHED);
-    const first = await peek(socket);
-    if (first === undefined) return void socket.destroy();
-    line.bound = { ...endpoint, tls: first === TLS_HANDSHAKE };
-    // Some clients, Node's fetch among them, send plain HTTP through CONNECT too.
-    if (!line.bound.tls) return this.serve(socket, line);
-
-    const secure = new TLSSocket(socket as Socket, {
-      isServer: true,
-      secureContext,
-      ALPNProtocols: ['http/1.1'],
-      SNICallback: (name, done) => {
-        if (canonicalHost(name) === endpoint.host) return done(null, secureContext);
-        const denied = new Denied('host-mismatch', 'The TLS handshake names another host than CONNECT did.');
-        this.record(entry, denied);
-        done(denied);
-      },
-    });
-    secure.on('error', () => secure.destroy()).once('close', () => socket.destroy());
-    socket.once('close', () => secure.destroy());
-    this.serve(secure, line);
-  }
-
-  private async tunnel({ socket, touch }: Line, rule: Rule, endpoint: Endpoint, entry: Entry): Promise<void> {
-    const server = await (await this.options.outside()).tunnel(originOf(rule, endpoint, true), rule.local);
-    this.record(entry, undefined, 'tunnel');
-    const { traffic } = this;
-    const counted = (direction: 'sent' | 'received') =>
-      async function* (chunks: AsyncIterable<Buffer>) {
-        for await (const chunk of chunks) {
-          traffic.count(direction, chunk.length);
-          touch();
-          yield chunk;
-        }
-      };
-    // Each side may go on after the other has finished sending.
-    const from = (source: Duplex) => source.iterator({ destroyOnReturn: false });
-    socket.once('close', () => server.destroy()).write(ESTABLISHED);
-    try {
-      await Promise.all([
-        pipeline(from(socket), counted('sent'), server),
-        pipeline(from(server), counted('received'), socket),
-      ]);
-    } catch (error) {
-      if (error instanceof Denied) this.record(entry, error);
-      socket.destroy();
-      server.destroy();
-    }
   }
 
   private turnAway(socket: Duplex, denied: Denied): void {
@@ -255,44 +202,4 @@ export class StepProxy {
       detail: denied && truncate(denied.detail, 1000),
     });
   }
-}
-
-/** Where a request is meant to go: the place of its CONNECT, that in its URL, or else the model. */
-function addressOf(request: IncomingMessage, { bound }: Line): Request & { forModel: boolean } {
-  const { method = '', url = '', headersDistinct: headers } = request;
-  if (bound)
-    return {
-      method,
-      headers,
-      tls: bound.tls,
-      authority: formatAuthority(bound),
-      target: url,
-      forModel: false,
-    };
-  const [, scheme = 'http', authority = `127.0.0.1:${DOOR_PORT}`, rest = url] = ABSOLUTE.exec(url) ?? [];
-  const endpoint = parseAuthority(authority);
-  const forModel = endpoint?.port === DOOR_PORT && isLoopback(endpoint.host);
-  const target = rest.startsWith('/') ? rest : `/${rest}`;
-  return { method, headers, tls: scheme.toLowerCase() === 'https', authority, target, forModel };
-}
-
-function requireSameHost(request: IncomingMessage, { host, port }: Endpoint, tls: boolean): void {
-  const [named, ...more] = request.headersDistinct.host ?? [];
-  const inner = parseAuthority(named ?? '', tls ? 443 : 80);
-  if (more.length > 0 || inner?.host !== host || inner.port !== port) {
-    throw new Denied('host-mismatch', 'The Host header must name the same host and port as the connection.');
-  }
-}
-
-function asDenied(error: unknown): Denied {
-  if (error instanceof Denied) return error;
-  const code = codeOf(error);
-  const untrusted = /CERT|SIGNATURE/.test(code ?? '')
-    ? " For a company's own CA, set NODE_EXTRA_CA_CERTS on the host."
-    : '';
-  return new Denied(
-    'upstream-error',
-    `The server did not answer (${code ?? messageOf(error)}).${untrusted}`,
-    502,
-  );
 }

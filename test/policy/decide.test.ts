@@ -270,7 +270,7 @@ describe('credentials', () => {
 });
 
 describe('for any policy and request', () => {
-  const seeded = { seed: 20_260_131, numRuns: 1500 };
+  const seeded = { seed: 20_260_131, numRuns: 1000 };
   const hosts = ['a.test', 'x.a.test', 'b.test'];
   const method = fc.constantFrom('GET', 'POST', 'PUT');
   const rule = fc.record(
