@@ -143,8 +143,9 @@ export class Log {
       rmSync(draft, { force: true });
     }
     syncPath(this.dir);
+    const latest = this.latestPage();
     for (const name of readdirSync(this.dir)) {
-      if (Number.parseInt(name, 10) < next) rmSync(join(this.dir, name), { force: true });
+      if (Number.parseInt(name, 10) < latest) rmSync(join(this.dir, name), { force: true });
     }
   }
 
