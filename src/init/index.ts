@@ -56,7 +56,8 @@ export async function initialise(
   const kinds = recipes.map(({ name }) => name);
   const kind = kinds.length > 1 ? await ask('Which kind of project is this?', recipes[0].name, kinds) : '';
   const recipe = recipes.find(({ name }) => name === kind) ?? recipes[0];
-  if (kind) warnings.push(`This could be ${kinds.join(' or ')}. To choose, use --stack.`);
+  if (kind)
+    warnings.push(`This could be ${kinds.join(' or ')}, and only ${kind} is set up. --stack chooses.`);
 
   const own = findPrompt(project) ?? (taken(PROMPT_FILE) ? { prompt: PROMPT_FILE } : undefined);
   if (own && options.task !== undefined) {

@@ -29,10 +29,9 @@ export function loopFile(draft: Draft): string {
     part('The prompt has the agent print this when it believes that all is done.', {
       promise: draft.promise,
     }),
-    part('The sandbox starts from this image. `packages:` adds system packages.', {
-      image: draft.image,
-      env: draft.env,
-    }) || '# The default image has Node, npm and git. To use another:\n# image: node:22\n',
+    part('The sandbox starts from this image. `packages:` adds system packages.', { image: draft.image }) ||
+      '# The default image has Node, npm and git. To use another:\n# image: node:22\n',
+    part('Variables for every command. Never put a secret here.', { env: draft.env }),
     part('Installs dependencies, not as root. Cached until a manifest or lockfile changes.', {
       setup: draft.setup,
     }),
