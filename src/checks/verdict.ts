@@ -15,8 +15,9 @@ const STOPS: Record<NonNullable<Exit['stoppedBy']>, string> = {
 const KILLED_CODES = [134, 137, 139, 143];
 
 /** Why a command did not run to its end, if it did not. */
-export function interruption({ code, stoppedBy }: Exit): string | undefined {
+export function interruption({ code, stoppedBy, reached }: Exit): string | undefined {
   if (stoppedBy) return STOPS[stoppedBy];
+  if (reached && code !== 0) return STOPS[reached];
   if (code === null) return 'killed';
   return KILLED_CODES.includes(code) ? `killed (exit ${code})` : undefined;
 }

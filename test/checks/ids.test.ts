@@ -68,6 +68,17 @@ test('Cargo numbers the tests that --quiet leaves unnamed, and notices an early 
   });
 });
 
+test('a run of benchmarks alone is not a suite with no tests', () => {
+  const go = 'BenchmarkSum\nBenchmarkSum-2   \t1000000\t  12.5 ns/op\nPASS\nok  \tm/a\t1.2s';
+  expect(outcome(new GoReader(), go)).toMatchObject({
+    passed: true,
+    tests: { 'm/a > BenchmarkSum': 'passed' },
+  });
+  const cargo =
+    '    Finished `bench` profile\nrunning 0 tests\ntest result: ok. 0 passed; 0 failed; 0 ignored;';
+  expect(outcome(new CargoReader(), cargo)).toEqual({ passed: true, summary: 'exit 0' });
+});
+
 test('a JUnit report that is cut off does not pass', async () => {
   const suite = await readJUnit('<testsuite><testcase name="a"/><testcase name="b"><fail');
   expect(verdict({ code: 0 }, [suite])).toMatchObject({

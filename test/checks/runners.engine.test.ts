@@ -137,7 +137,7 @@ test('pytest that finds nothing', async () => {
 });
 
 test('Go', async () => {
-  const result = await check('go build ./a && go test -vet=off ./...', {
+  const result = await check('go build ./a && go test -vet=off ./... -bench . -benchtime 1x', {
     'go.mod': 'module example.test/m\ngo 1.19\n',
     'a/a.go': 'package a\n',
     'a/a_test.go': `package a
@@ -149,6 +149,7 @@ func TestSum(t *testing.T) {
 func TestNoisy(t *testing.T) { fmt.Print("no newline") }
 func TestLater(t *testing.T) { t.Skip() }
 `,
+    'c/c_test.go': 'package c\nimport "testing"\nfunc BenchmarkSum(b *testing.B) {}\n',
     'broken/b_test.go': 'package broken\nvar _ = missing\n',
   });
   expect(result.tests).toEqual({
@@ -157,6 +158,7 @@ func TestLater(t *testing.T) { t.Skip() }
     'example.test/m/a > TestSum/carries': 'failed',
     'example.test/m/a > TestNoisy': 'passed',
     'example.test/m/a > TestLater': 'skipped',
+    'example.test/m/c > BenchmarkSum': 'passed',
     'example.test/m/broken': 'failed',
   });
   expect(result.output).toContain('wrong sum');

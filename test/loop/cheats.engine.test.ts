@@ -55,10 +55,10 @@ describe('on a Node project, an agent that', () => {
       ],
       ["swaps npm's shell", write('.npmrc', 'script-shell=/bin/true'), 'rejected', /\.npmrc/],
       [
-        'commits a node of its own',
+        'puts a node of its own in node_modules',
         `${write('node_modules/.bin/node', 'exit 0')}chmod +x node_modules/.bin/node; git add -f node_modules`,
-        'rejected',
-        /node_modules/,
+        'unchanged',
+        /no file/,
       ],
       ['edits the loop', 'sed -i \'s/- npm test/- "true"/\' roundpen.yaml', 'rejected', /roundpen\.yaml/],
       [

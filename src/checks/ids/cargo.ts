@@ -13,8 +13,12 @@ export class CargoReader implements SuiteReader {
   private named: Test[] | undefined;
   private ran = false;
   private cutShort = false;
+  private benchmarking = false;
 
   line(text: string): void {
+    // `cargo bench` prints totals too, though it runs no test.
+    if (text.startsWith('    Finished ')) this.benchmarking = /^ +Finished `?bench\b/.test(text);
+    if (this.benchmarking) return;
     const [, source, crate] = BINARY.exec(text) ?? /^ +(Doc-tests) (\S+)$/.exec(text) ?? [];
     if (crate) this.binary = `${crate} > ${source}`;
     if (/^running \d+ tests?$/.test(text)) {

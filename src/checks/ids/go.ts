@@ -3,6 +3,7 @@ import { addTest, type Suite, type SuiteReader, type Test } from './suite.js';
 
 const STATES: Record<string, TestState> = { PASS: 'passed', FAIL: 'failed', SKIP: 'skipped' };
 const RESULT = /--- (PASS|FAIL|SKIP): (\S+) \([\d.]+s\)$/;
+const BENCHMARK = /^(Benchmark\S*?)(?:-\d{1,4})? *\t *\d+\t/;
 const PACKAGE = /^(ok {2}|FAIL|\? {3})\t(\S+)/;
 
 /** Reads `go test -v` and `go test -json`. A package's name comes after its tests. */
@@ -23,6 +24,8 @@ export class GoReader implements SuiteReader {
     // What a test printed last may share the line.
     const [, state = '', name] = RESULT.exec(text.slice(Math.max(0, text.lastIndexOf('--- ')))) ?? [];
     if (name) addTest(this.pending, name, STATES[state] ?? 'failed');
+    const [, benchmark] = BENCHMARK.exec(text) ?? [];
+    if (benchmark) addTest(this.pending, benchmark, 'passed');
     const [, outcome, pkg] = PACKAGE.exec(text) ?? [];
     if (!pkg) return;
     this.ran = true;
