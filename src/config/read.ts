@@ -6,8 +6,8 @@ import { decodeText } from './text.js';
 export function readYaml(bytes: Uint8Array, name: string): unknown {
   const text = decodeText(bytes, name)
     .text.replace(/\r\n?/g, '\n')
-    // Indentation pasted from a web page.
-    .replace(/^[ \u00a0]+/gm, (indent) => ' '.repeat(indent.length));
+    // Spaces pasted from a web page.
+    .replace(/(?<=^|:|^[ \u00a0]*-)[ \u00a0]+/gm, (gap) => ' '.repeat(gap.length));
   const parse = (source: string) => parseDocument(source, { merge: true, logLevel: 'silent' });
   const asWritten = parse(text);
   // YAML forbids tabs as indentation, but they are unambiguous where no line uses spaces.
@@ -32,6 +32,7 @@ export function readYaml(bytes: Uint8Array, name: string): unknown {
 
 function cureFor(code: string, source: string): string {
   if (/^ *\t/.test(source)) return 'Indent with spaces alone: mixed with them, a tab has no certain width.';
+  if (source.startsWith('```')) return 'Remove the ``` lines around it.';
   if (code === 'DUPLICATE_KEY') return 'Keep one of the two.';
   if (code === 'MULTIPLE_DOCS') return 'Remove the --- line, or put the text above it in a comment.';
   return 'Check the indentation, start a title or remark with #, and put quotes around a value that holds ": " or starts with a symbol.';

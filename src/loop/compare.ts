@@ -47,7 +47,7 @@ export function improvement(check: Check, before: CheckResult, after: CheckResul
   if (after.flaky) return undefined;
   if (after.passed && !before.passed) return `${check.name} passes now`;
   const green = turnedGreen(before, after);
-  if (green > 0) return `${check.name}: ${plural(green, 'more test')} passing (${after.summary})`;
+  if (green > 0) return `${check.name}: ${plural(green, 'more test')} passing`;
   if (after.score === undefined) return undefined;
   if (before.score === undefined) return `${check.name} can be measured now, at ${after.score}`;
   return gain(check, before.score, after.score) > 0

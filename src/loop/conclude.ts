@@ -61,7 +61,10 @@ export async function conclude(context: Context, head: Head): Promise<Ending | u
 
 function success({ loop }: RunState, turned: string[]): Ending {
   if (turned.length > 0)
-    return { status: 'complete', reason: `Met now, and not at the base: ${listSome(turned)}.` };
+    return {
+      status: 'complete',
+      reason: `${listSome(turned)} failed at the base and ${turned.length > 1 ? 'pass' : 'passes'} now.`,
+    };
   if (loop.planOnly)
     return { status: 'unverified', reason: `The agent wrote ${loop.plan}. Read it before you run it.` };
   if (loop.checks.length === 0)

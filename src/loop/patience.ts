@@ -1,5 +1,4 @@
 import { EnvironmentError } from '../errors.js';
-import { formatUsd } from '../format.js';
 import type { Trouble } from '../gateway/types.js';
 import type { Ending } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
@@ -83,14 +82,11 @@ export function troubleError(
   return new Halt({ status: 'budget', reason: trouble.message, next });
 }
 
-function budgetEnding(
-  { id, costUsd }: RunState,
-  { account, message }: Extract<Trouble, { kind: 'budget' }>,
-): Ending {
+function budgetEnding({ id }: RunState, { account, message }: Extract<Trouble, { kind: 'budget' }>): Ending {
   const own = account.startsWith('run/');
   return {
     status: 'budget',
-    reason: `${message.replace(/\.$/, '')}. The run has spent ${formatUsd(costUsd)}.`,
+    reason: message,
     next: own
       ? `roundpen resume ${id} --usd <more>`
       : `Raise that cap or wait for it to renew, then: roundpen resume ${id}`,

@@ -37,7 +37,9 @@ export function eventLines(event: RunEvent, state: RunState, style: Style): stri
         `Resuming after ${plural(state.iterations.length, 'iteration')} and ${formatUsd(state.costUsd)}.`,
       ];
     case 'run.prepared':
-      return [`  ${style.dim('sandbox ')} ${visibleLine(`${event.image.name} on ${event.engine}`)}`];
+      return [
+        `  ${style.dim('sandbox ')} ${visibleLine(`${state.loop.image.from ?? (state.loop.image.dockerfile ? 'a Dockerfile' : 'the default image')} on ${event.engine}`)}`,
+      ];
     case 'notice':
       return [
         event.level === 'warning'
@@ -69,13 +71,9 @@ export function eventLines(event: RunEvent, state: RunState, style: Style): stri
       // The bar sets the agent's words apart, so that they cannot pass for roundpen's.
       return indented(...activityLines(event.activity, style).map((line) => `${style.dim('│')} ${line}`));
     case 'egress':
-      return isNews(event, state)
-        ? indented(
-            `${style.red('denied')} ${visibleLine(`${event.method} ${event.host}${event.path ?? ''} (${event.reason})`)}`,
-          )
-        : [];
+      return isNews(event, state) ? indented(`${style.red('denied')} ${visibleLine(denialText(event))}`) : [];
     case 'model':
-      return crossesACent(state.costUsd, event.usd)
+      return crossesAFiftieth(state, event.usd)
         ? indented(style.dim(`${formatUsd(state.costUsd)} of ${formatUsd(state.loop.limits.usd)} spent`))
         : [];
     case 'iteration.ended':
@@ -83,7 +81,8 @@ export function eventLines(event: RunEvent, state: RunState, style: Style): stri
         ...event.checks
           .filter(({ name }) => !name.startsWith('task '))
           .map((check) => checkLine(check, style)),
-        verdictLine(event, style),
+        verdictLine(event, style) +
+          (state.costUsd > 0 ? style.dim(` (${formatUsd(state.costUsd)} so far)`) : ''),
       );
     case 'task.ended': {
       const title = visibleLine(state.tasks.find(({ id }) => id === event.id)?.title ?? event.id);
@@ -147,6 +146,12 @@ function isNews(event: Extract<RunEvent, { type: 'egress' }>, { egress }: RunSta
   );
 }
 
-function crossesACent(total: number, added: number): boolean {
-  return added > 0 && (total === added || Math.round(total * 100) !== Math.round((total - added) * 100));
+function denialText({ method, host, path = '', reason }: Extract<RunEvent, { type: 'egress' }>): string {
+  return `${method === 'CONNECT' ? '' : `${method} `}${host}${path}: ${reason === 'no-rule' ? 'no rule allows it' : reason}`;
+}
+
+/** Spend is shown with each verdict, and in between as each fiftieth of the budget goes. */
+function crossesAFiftieth({ costUsd, loop }: RunState, added: number): boolean {
+  const fiftieths = (usd: number) => Math.floor((usd / loop.limits.usd) * 50);
+  return fiftieths(costUsd) !== fiftieths(costUsd - added);
 }

@@ -57,7 +57,7 @@ function facts(state: RunState): string[] {
       .map((kind) => `${items.filter((item) => kindOf(item) === kind).length} ${visibleLine(kind)}`)
       .join(', ');
   const denied = state.egress.reduce((sum, it) => sum + (it.allowed ? 0 : it.count), 0);
-  const cost = `${state.estimated ? 'at most ' : ''}${formatUsd(state.costUsd)}${state.notional ? ' (notional)' : ''}`;
+  const cost = `${state.estimated ? 'about ' : ''}${formatUsd(state.costUsd)}${state.notional ? ' (notional)' : ''}`;
   return [
     `${plural(iterations.length, 'iteration')}${iterations.length > 0 ? ` (${tally(iterations, (it) => it.verdict)})` : ''} in ${formatDuration(state.activeMs)}, for ${cost} and ${totalTokens(state).toLocaleString('en')} tokens`,
     tasks.length > 0 &&
@@ -74,11 +74,10 @@ function nextCommands({ id, status, head, base, ending, egress }: RunState): str
     [`roundpen review ${id}`, 'what deserves a look'],
     changed && [`roundpen diff ${id}`, 'the whole change'],
     changed && status !== 'running' && [`roundpen apply ${id}`, `put it on the branch roundpen/${id}`],
-    !isSuccess(status) &&
-      egress.some((it) => it.reason === 'no-rule') && [
-        `roundpen policy suggest ${id}`,
-        'rules for what was denied',
-      ],
+    egress.some((it) => it.reason === 'no-rule') && [
+      `roundpen policy suggest ${id}`,
+      'rules for what was denied',
+    ],
     !changed && status !== 'running' && [`roundpen discard ${id}`, 'forget the run'],
   ].filter((row) => row !== false);
   const next =
