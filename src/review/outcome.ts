@@ -11,7 +11,7 @@ export type Tone = 'good' | 'warn' | 'bad' | 'live';
 
 const STATUSES: Record<Status, [Tone, string]> = {
   running: ['live', 'The run is still going.'],
-  complete: ['good', 'What was unmet at the base is met now, as measured in a fresh sandbox.'],
+  complete: ['good', 'The work was verified in a fresh sandbox.'],
   unverified: ['warn', 'No check tells this work from the base, so only your review vouches for it.'],
   'nothing-to-do': ['good', 'There was nothing to do.'],
   'iteration-limit': ['warn', 'The run used all its iterations before it was done.'],
@@ -131,7 +131,7 @@ export function nextSteps(state: RunState, findings: Finding[]): NextStep[] {
     ...step(
       changed && status !== 'security',
       `apply ${id} --expect ${head.slice(0, 12)}`,
-      held ? 'take it, once you have acknowledged the high findings' : 'take it, as a branch',
+      held ? 'take it; add --accept-risks once you have read the high findings' : 'take it, as a branch',
     ),
     ...step(denied && status !== 'complete', `policy suggest ${id}`, 'rules for what was denied'),
     ...step(state.iterations.length, `resume ${id} --feedback "…"`, 'send it back with a note'),

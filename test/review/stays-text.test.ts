@@ -5,6 +5,7 @@ import { conduct } from '../../src/review/findings/conduct.js';
 import { markdownSummary } from '../../src/review/markdown.js';
 import { readablePatch } from '../../src/review/terminal/diff.js';
 import { reviewLines } from '../../src/review/terminal/review.js';
+import { changedSpans, emphasise } from '../../src/review/web/emphasis.js';
 import { html } from '../../src/review/web/html.js';
 import { runPage } from '../../src/review/web/run-page.js';
 import { styleFor } from '../../src/text/style.js';
@@ -120,6 +121,24 @@ test('in HTML, where it adds no element and no attribute', () => {
     fc.property(anyText, (text) => {
       expect(tags(text)).toEqual(expected);
       expect(html`${text}`.markup).not.toMatch(/[<>"'\u202e]/);
+    }),
+  );
+});
+
+test('in an edited line, whose changed words are picked out', () => {
+  const emphasised = (before, after) => {
+    const lines = [
+      { kind: 'removed', text: before },
+      { kind: 'added', text: after },
+    ];
+    const span = changedSpans(lines).get(lines[1]);
+    return span ? emphasise(html`${after}`, span).markup : html`${after}`.markup;
+  };
+  expect(emphasised('is(a < b, 334);', 'is(a < b, 333);')).toBe('is(a &lt; b, <em>333</em>);');
+  expect(emphasised('one thing', 'something else')).toBe('something else');
+  fc.assert(
+    fc.property(hostileText, hostileText, (same, added) => {
+      expect(emphasised(same, same + added).replace(/<\/?em>/g, '')).toBe(html`${same + added}`.markup);
     }),
   );
 });

@@ -60,10 +60,15 @@ export function networkSection({ egress, deniedTools }: RunState): Html {
     tool,
     html`<code>${summary}</code>`,
   ]);
-  return section('network', 'Network', `${plural(count(true), 'request')} allowed, ${count(false)} denied`, [
-    requests.length > 0 && table(['Decision', 'Request', 'Why', 'Times'], requests),
-    tools.length > 0 && html`<h3>Denied tool calls</h3>${table(['Iteration', 'Tool', 'Call'], tools)}`,
-  ]);
+  return section(
+    'network',
+    'Network',
+    `${plural(count(true), 'request')} allowed, ${count(false)} denied, apart from model calls`,
+    [
+      requests.length > 0 && table(['Decision', 'Request', 'Why', 'Times'], requests),
+      tools.length > 0 && html`<h3>Denied tool calls</h3>${table(['Iteration', 'Tool', 'Call'], tools)}`,
+    ],
+  );
 }
 
 export function recordSection(state: RunState): Html {

@@ -89,6 +89,11 @@ function chart({ title, points, line, format, goal }: Series, last: number): Htm
     html`<line class="${kind}" x1="${PLOT.left}" x2="${PLOT.right}" y1="${y(value)}" y2="${y(value)}"/>`;
   const step = [1, 2, 5, 10, 20, 50, 100].find((size) => last / size <= 10) ?? Math.ceil(last / 10);
   const ticks = Array.from({ length: Math.floor(last / step) + 1 }, (_, index) => index * step);
+  // A value holds until the iteration that changes it.
+  const corners = line.flatMap(({ n, value }, index) => {
+    const previous = line[index - 1];
+    return [...(previous ? [`${x(n - 1)},${y(previous.value)}`] : []), `${x(n)},${y(value)}`];
+  });
   const ends = [line[0], line.at(-1)].map((point) => (point ? format(point.value) : '?')).join(' → ');
   return html`<figure class="card chart">
     <figcaption><span class="grow">${title}</span> <b>${ends}</b></figcaption>
@@ -99,7 +104,7 @@ function chart({ title, points, line, format, goal }: Series, last: number): Htm
       )}
       ${goal && html`${rule(goal.value, 'goal')}<text x="${PLOT.left + 8}" y="${y(goal.value)}" dy="-5">${goal.label}</text>`}
       ${ticks.map((n) => html`<text class="x" x="${x(n)}" y="${HEIGHT - 4}">${n || 'base'}</text>`)}
-      <polyline points="${line.map(({ n, value }) => `${x(n)},${y(value)}`).join(' ')}"/>
+      <polyline points="${corners.join(' ')}"/>
       ${points.map(
         ({ n, value, verdict }) =>
           html`<circle data-tone="${verdict}" cx="${x(n)}" cy="${y(value)}" r="${last > 40 ? 1.8 : 4}"><title>${n ? `Iteration ${n}, ${verdict}` : 'Base'}: ${format(value)}</title></circle>`,

@@ -3,6 +3,7 @@ import { hiddenCharacters, reveal } from '../../text/visible.js';
 import type { DiffLine, FileDiff, Hunk } from '../diff/parse.js';
 import { summariseFile, traitsOf } from '../diff/stat.js';
 import type { Finding } from '../findings/types.js';
+import { changedSpans, emphasise, type Span } from './emphasis.js';
 import { highlight } from './highlight.js';
 import { type Content, type Html, html } from './html.js';
 import { omitted, pill } from './parts.js';
@@ -42,13 +43,17 @@ export function diffView(files: FileDiff[], view: DiffView): Html[] {
     const unplaced = new Set(findings.filter(({ line }) => line));
     const rows = firstLines(file.hunks, shown).map((hunk) => {
       const code = performance.now() < view.colourUntil ? colours(file.path, hunk) : undefined;
+      const spans = changedSpans(hunk.lines);
       return html`<div class="hunk">${hunk.header}</div>${hunk.lines.map((line, at) => {
         // A removed line has the number of the line that follows it, which is the better place for a note.
         const next = hunk.lines[at + 1];
         const replaced = line.kind === 'removed' && next && next.kind !== 'context';
         const here = replaced ? [] : [...unplaced].filter((it) => it.line === Math.max(1, line.after));
         for (const finding of here) unplaced.delete(finding);
-        return [row(line, code?.get(line)), here.length > 0 && notes(here, anchor(Math.max(1, line.after)))];
+        return [
+          row(line, code?.get(line), spans.get(line)),
+          here.length > 0 && notes(here, anchor(Math.max(1, line.after))),
+        ];
       })}`;
     });
     const slash = file.path.lastIndexOf('/') + 1;
@@ -104,8 +109,10 @@ function colours(path: string, { lines }: Hunk): Map<DiffLine, Html | undefined>
   );
 }
 
-function row({ kind, text, before, after }: DiffLine, coloured: Html | undefined): Html {
-  const code = coloured && hiddenCharacters(text).length === 0 ? coloured : marked(text);
+function row({ kind, text, before, after }: DiffLine, coloured?: Html, span?: Span): Html {
+  const ordinary = hiddenCharacters(text).length === 0;
+  const whole = ordinary && coloured ? coloured : html`${marked(text)}`;
+  const code = ordinary && span ? emphasise(whole, span) : whole;
   const [left, right] = [kind !== 'added' && before, kind !== 'removed' && after];
   return html`<div class="line ${kind}" data-old="${left}"><code data-new="${right}">${code}</code></div>`;
 }
