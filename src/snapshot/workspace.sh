@@ -31,11 +31,12 @@ receive() {
   git index-pack --stdin >/dev/null
 }
 
-# Gives the agent a new repository at the commit $1, and notes the time from which changes count.
+# Gives the agent a new repository at the commit $1, and notes how things stand, for doubt_changed.
 hand_over() {
   rm -rf .git
   mkdir -p .git/objects/info .git/refs/heads .git/info .git/hooks
   echo "$1" >"$STAMP"
+  find_tracked -d '-printf "%i %p\n"' >"$GIT_DIR/folders"
   point .git "$1"
   echo "$GIT_DIR/objects" >.git/objects/info/alternates
   cp "$GIT_DIR/index" "$GIT_DIR/shallow" .git/
@@ -68,24 +69,24 @@ recover() {
   git read-tree "$1"
 }
 
-# Size and modification time miss some edits, such as `cp -p` or two files swapped. No edit can keep a
-# file's change time, except by moving its folder, which changes that folder and the one above. This lists
-# all such paths, given on stdin.
-changed_since_stamp() {
-  sed -z 's,^,./,' | xargs -0 -r sh -c '
-    find "$@" -maxdepth 0 -cnewer "$STAMP" \( ! -type d -o -exec test {}/.. -nt "$STAMP" \; \) -print0 2>/dev/null
-    true' -
+# find_tracked FLAG TESTS: runs find's TESTS on tracked folders (-d), or on those and the files (-t).
+find_tracked() {
+  git ls-tree -r "$1" -z --name-only HEAD | sed -z 's,^,./,' |
+    xargs -0 sh -c "find . \"\$@\" -maxdepth 0 $2 2>/dev/null || true" -
 }
 
-# Wipes what the index remembers of files that may have changed, so that git reads them.
+# Wipes what the index remembers of files that may have changed, so that git reads them. Size and
+# modification time miss some edits, such as `cp -p` or two files swapped. But every edit moves a file's
+# change time on, unless its whole folder is moved, and then that path has another inode.
 doubt_changed() {
-  if [ -f "$STAMP" ] && find "$STAMP" -cnewer "$STAMP" 2>/dev/null && sed -z '' "$STAMP" >/dev/null 2>&1 &&
-    git ls-tree -r -t -z --name-only HEAD >"$GIT_DIR/tracked"; then
-    changed_since_stamp <"$GIT_DIR/tracked" | xargs -0 -r git ls-files --stage -z --
+  if [ -s "$GIT_DIR/folders" ]; then
+    find_tracked -t '-type d -printf "%i %p\0" -o -cnewer "$STAMP" -printf "- %p\0"' |
+      grep -zvxFf "$GIT_DIR/folders" | sed -z 's/^[^ ]* //' | xargs -0 -r git ls-files --stage -z --
   else
+    # There was no checkout, or the image's find is not GNU's.
     git ls-files --stage -z
   fi >"$GIT_DIR/doubted"
-  git update-index -z --index-info <"$GIT_DIR/doubted"
+  [ ! -s "$GIT_DIR/doubted" ] || git update-index -z --index-info <"$GIT_DIR/doubted"
 }
 
 # Runs a git command with an --exclude for each line of $1. These outrank any .gitignore.

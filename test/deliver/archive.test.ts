@@ -83,12 +83,7 @@ test('a run arrives whole, bound to this repository, with no grant and no secret
     imported: true,
   });
   expect(state.repository).toEqual({ root: dir, branch: 'main', storeKey: repository.storeKey });
-  expect([state.files, state.operatorPolicy, state.budgets, state.source]).toEqual([
-    undefined,
-    undefined,
-    undefined,
-    { prefix: '' },
-  ]);
+  expect(readFileSync(files.journal, 'utf8')).not.toMatch(/\.env|all\.yaml|nightly|9999\}/);
 
   const store = await storeOf(state, env);
   expect(String(await store.read(state.iterations[1].commit, 'a'))).toBe('3');

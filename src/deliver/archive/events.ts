@@ -6,7 +6,8 @@ import { isObjectId } from '../../snapshot/objects.js';
 
 /**
  * What an imported journal may say. Whatever is not listed is dropped, and that is on purpose for all that
- * would carry the other operator's authority: their flags, policy files, budgets, let-in files and deliveries.
+ * would carry the other operator's authority: their flags, policy files, budgets,
+ * let-in files, sign-offs and deliveries.
  */
 
 const text = z.string();
@@ -103,9 +104,6 @@ const FIELDS = {
     base: commit,
     inputs: z.array(z.object({ name: text, text })),
     trigger: z.object({ kind: text, routine: text }).optional(),
-    source: z
-      .object({ prefix: inRepository.optional(), loop: inRepository.optional().catch(undefined) })
-      .optional(),
   },
   'run.resumed': {
     limits,
