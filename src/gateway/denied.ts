@@ -25,25 +25,23 @@ export class Denied extends Error implements Denial {
     return this.message.replace(/[^ -~]/g, '?').slice(0, 500);
   }
 
-  /** npm shows `error`, and gh `message`. */
-  get body(): string {
-    return `${JSON.stringify(this.answer ?? { error: this.message, message: this.message })}\n`;
-  }
-
-  get headers(): Record<string, string> {
-    return {
-      'content-type': 'application/json',
-      'content-length': String(Buffer.byteLength(this.body)),
+  /** git shows only a plain body. In JSON, npm shows `error` and gh `message`. */
+  reply(json = false): { headers: Record<string, string>; body: Buffer } {
+    const object = this.answer ?? (json ? { error: this.message, message: this.message } : undefined);
+    const body = Buffer.from(`${object ? JSON.stringify(object) : this.message}\n`);
+    const headers = {
+      'content-type': object ? 'application/json' : 'text/plain; charset=utf-8',
+      'content-length': String(body.length),
       'x-roundpen-denied': this.reason,
     };
+    return { headers, body };
   }
 
   /** For a connection that has no `ServerResponse`. */
   toHttp(): Buffer {
-    const headers = Object.entries({ ...this.headers, connection: 'close' }).map((it) => it.join(': '));
-    return Buffer.from(
-      [`HTTP/1.1 ${this.status} ${this.statusText}`, ...headers, '', this.body].join('\r\n'),
-    );
+    const { headers, body } = this.reply();
+    const lines = Object.entries({ ...headers, connection: 'close' }).map((it) => it.join(': '));
+    return Buffer.from([`HTTP/1.1 ${this.status} ${this.statusText}`, ...lines, '', body].join('\r\n'));
   }
 }
 

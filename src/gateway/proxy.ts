@@ -137,7 +137,10 @@ export class StepProxy {
       else if (!answered || denied.reason === 'limit') this.record(entry, denied);
       // Ending the reply would pass a cut download off as a whole one.
       if (response.headersSent) return void line.socket.destroy();
-      response.writeHead(denied.status, denied.statusText, denied.headers).end(Buffer.from(denied.body));
+      const { headers, body } = denied.reply(
+        /json/.test(`${request.headers.accept} ${request.headers['content-type']}`),
+      );
+      response.writeHead(denied.status, denied.statusText, headers).end(body);
       request.resume();
     }
   }

@@ -11,7 +11,7 @@ import { findRegistries } from './registries/index.js';
 import type { Registry } from './registries/types.js';
 
 export const BUILT_IN_NAMES = [...REGISTRY_TOOLS, 'github'];
-const WITH_TOKEN = '+token';
+export const WITH_TOKEN = '+token';
 
 export function isBuiltIn(entry: string): boolean {
   return BUILT_IN_NAMES.some((name) => entry === name || entry === name + WITH_TOKEN);

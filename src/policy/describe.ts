@@ -1,14 +1,37 @@
 import { formatDuration, formatUsd } from '../format.js';
 import { describeSource } from '../gateway/credentials.js';
-import { isBuiltIn } from './built-in.js';
+import { isBuiltIn, WITH_TOKEN } from './built-in.js';
 import type { Grants } from './compile.js';
 import { formatAuthority, HOST_ALIAS, isLoopback } from './host.js';
 import { type Credential, PHASES, type Policy, type Rule, type Scope } from './policy.js';
 
-/** A line for each thing that a policy lets a sandbox do. */
-export function describePolicy({ limits: _, ...policy }: Policy): string[] {
-  const lines = describeGrants({ ...policy, env: undefined });
+/** What a policy lets a sandbox do: a line for each built-in policy, and for each rule of a file. */
+export function describePolicy({ allow, deny, model, ceiling }: Policy): string[] {
+  const names = new Set(allow.map((it) => it.from).filter(isBuiltIn));
+  const builtIns = [...names]
+    .filter((name) => !names.has(name + WITH_TOKEN))
+    .map((name) =>
+      describeBuiltIn(
+        name,
+        allow.filter((it) => it.from === name),
+      ),
+    );
+  const written = <T extends Scope>(rules: T[]) => rules.filter((it) => !isBuiltIn(it.from));
+  const lines = [
+    ...builtIns,
+    ...describeGrants({ allow: written(allow), deny: written(deny), model, ceiling }),
+  ];
   return lines.length > 0 ? lines : ['no host but the model'];
+}
+
+function describeBuiltIn(name: string, rules: Rule[]): string {
+  const hosts = rules
+    .filter((it) => !it.mirror)
+    .map(({ host, ports }) => formatAuthority({ host, port: ports[0] ?? 443 }, 443));
+  const repository = rules.find((it) => it.graphql)?.graphql;
+  const credential = rules.find((it) => it.credential)?.credential;
+  const where = `${repository ? `${repository} at ` : ''}${[...new Set(hosts)].join(', ')}`;
+  return `${name}: read ${where}${describePhases(rules[0]?.phases ?? [])}${credential ? `, with ${describeCredential(credential)}` : ''}`;
 }
 
 /** Everything is spelt out, since a person approves a file by these lines. */
@@ -49,8 +72,12 @@ export function describeScope({ host, ports, methods, paths, phases }: Scope): s
   const where = [authority, ...ports.slice(1)].join(',');
   const under = paths.includes('/**') ? [] : paths;
   const place = [where, ...under].join(under.length === 1 ? '' : ' ');
-  const when = phases.map((it) => (it === 'check' ? 'checks' : it)).join(' and ');
-  return `${verbs && `${verbs} `}${place}${phases.length < PHASES.length ? ` (${when} only)` : ''}`;
+  return `${verbs && `${verbs} `}${place}${describePhases(phases)}`;
+}
+
+function describePhases(phases: Scope['phases']): string {
+  const names = phases.map((it) => (it === 'check' ? 'checks' : it));
+  return phases.length < PHASES.length ? ` (${names.join(' and ')} only)` : '';
 }
 
 function describeCredential({ source }: Credential): string {

@@ -18,7 +18,7 @@ describe('requests', () => {
     expect(await send('https://a.test/@types%2fnode')).toMatchObject({ status: 200, body: 'ok' });
     const put = await send('https://a.test/left-pad', { method: 'PUT', body: 'tarball' });
     expect(put).toMatchObject({ status: 403, headers: { 'x-roundpen-denied': 'no-rule' } });
-    expect(JSON.parse(put.body).error).toContain('{ host: a.test, methods: [PUT], paths: ["/left-pad"] }');
+    expect(put.body).toContain('{ host: a.test, methods: [PUT], paths: ["/left-pad"] }');
     expect(mock.seen.map((it) => `${it.method} ${it.url}`)).toEqual(['GET /@types%2fnode']);
     expect(events).toMatchObject([
       { allowed: true, method: 'GET', host: 'a.test', port: 443, path: '/@types%2fnode' },

@@ -83,7 +83,9 @@ it('gives a loop no token unless the operator grants it', async () => {
   const plain = await load({ named: ['go'], env });
   expect(plain.policy.allow.filter((it) => it.credential)).toEqual([]);
   const granted = await load({ named: ['go+token'], operator: ['go+token'], env });
-  expect(describePolicy(granted.policy)).toContain('GET go.test, with your go login');
+  expect(describePolicy(granted.policy)).toEqual([
+    expect.stringMatching(/^go\+token: read go.test, .*with your go login$/),
+  ]);
   expect(JSON.stringify([plain, granted])).not.toMatch(/made-up|Basic/);
 });
 
