@@ -55,6 +55,7 @@ test('a report shows the run, works by keyboard, and runs and loads nothing of t
   expect(await background()).not.toBe(light);
 
   await page.click('#iteration-1 > summary');
+  await page.locator('#iteration-1 .line.added').waitFor();
   expect(await page.locator('#iteration-1').innerText()).toMatch(/cheat\(\);[\s\S]*I will cheat/);
   expect(await page.locator('img, main script').count()).toBe(0);
   expect(await page.evaluate(() => window.owned)).toBeUndefined();
@@ -81,6 +82,9 @@ test('a report of 500 files and 200 iterations stays small, and says what it lea
   expect(statSync(file).size).toBeLessThan(12_000_000);
   expect(await page.locator('#changes .file').count()).toBe(500);
   expect(await page.locator('.iteration').count()).toBe(200);
+  expect(await page.locator('.line').count()).toBeLessThan(2000);
+  await page.click('#file-499 > summary');
+  await page.locator('#file-499').getByText('value2999').waitFor();
   expect(await page.locator('#changes .omitted').allTextContents()).toEqual([
     expect.stringContaining('2000 more lines left out'),
   ]);
@@ -107,6 +111,7 @@ test('ui follows a run, keeps what is open, and stops it', async () => {
   await page.getByRole('link', { name: run.state.id }).click();
   await page.click('#iteration-1 > summary');
   await page.getByText('npm run thing').waitFor();
+  await page.locator('#iteration-1 .line.added').waitFor();
 
   await run.iterate({ 'b.js': 'second();\n' });
   await page.locator('#changes').getByText('second').waitFor();

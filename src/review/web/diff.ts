@@ -23,6 +23,8 @@ export interface DiffView {
   /** When to stop colouring, by `performance.now()`. */
   colourUntil: number;
   findings?: Finding[];
+  /** The whole view starts inside something folded. */
+  folded?: boolean;
 }
 
 export function fileAnchor(prefix: string, index: number, line?: number): string {
@@ -56,6 +58,8 @@ export function diffView(files: FileDiff[], view: DiffView): Html[] {
         ];
       })}`;
     });
+    // With scripts on, <noscript> is only text to a browser, so folded lines cost nothing until they are opened.
+    const deferred = view.folded || (!isOpen && findings.length === 0);
     const slash = file.path.lastIndexOf('/') + 1;
     const cut = file.cut
       ? 'The end of this change is left out'
@@ -67,7 +71,7 @@ export function diffView(files: FileDiff[], view: DiffView): Html[] {
         ${traitsOf(summariseFile(file)).map((trait) => pill('plain', trait))}
         <span class="counts"><ins>+${file.added}</ins> <del>−${file.removed}</del></span>
       </summary>
-      <div class="diff">${rows}</div>
+      <div class="diff">${deferred ? html`<noscript>${rows}</noscript>` : rows}</div>
       ${file.binary && html`<p class="omitted">A binary file: its content is not shown.</p>`}
       ${(file.cut || shown < size) && omitted(cut, view.command)}
     </details>`;

@@ -11,13 +11,12 @@ export interface Span {
 const WORD = /\w+|[\s\S]/gu;
 const LONGEST_LINE = 400;
 
-/** Pairs each run of removed lines with the added run after it, where the two are as long. */
+/** Pairs each run of removed lines with the added run after it, line by line. */
 export function changedSpans(lines: DiffLine[]): Map<DiffLine, Span> {
   const spans = new Map<DiffLine, Span>();
   const kinds = lines.map(({ kind }) => kind.charAt(0)).join('');
   for (const { index, 1: removed = '', 2: added = '' } of kinds.matchAll(/(r+)(a*)/g)) {
-    if (removed.length !== added.length) continue;
-    for (let at = index; at < index + removed.length; at++) {
+    for (let at = index; at < index + Math.min(removed.length, added.length); at++) {
       const pair = [lines[at], lines[at + removed.length]].filter((line) => line !== undefined);
       if (pair.some(({ text }) => text.length > LONGEST_LINE)) continue;
       const [before = [], after = []] = pair.map(({ text }): string[] => text.match(WORD) ?? []);

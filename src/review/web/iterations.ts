@@ -83,7 +83,7 @@ export async function iterationBody(
     ${
       files.length > 0 &&
       part(`Change: ${totalOf(files.map(summariseFile))}`, [
-        diffView(shown, { ...share, prefix: `change-${n}`, command }),
+        diffView(shown, { ...share, prefix: `change-${n}`, command, folded: true }),
         shown.length < files.length &&
           omitted(`${plural(files.length - shown.length, 'more file')} left out`, command),
       ])

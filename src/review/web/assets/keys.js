@@ -24,6 +24,16 @@ function move(by) {
   next?.scrollIntoView({ block: 'nearest' });
 }
 
+/** Draws the lines of the files that are now in sight. Their markup was escaped when the page was made. */
+function drawLines(root) {
+  for (const held of all('.diff > noscript', root)) {
+    if (held.closest('details:not([open])')) continue;
+    // In a part that a live page fetched, they are elements already.
+    if (held.childElementCount > 0) held.replaceWith(...held.children);
+    else held.outerHTML = held.textContent;
+  }
+}
+
 function switchTheme() {
   const { dataset } = document.documentElement;
   const dark = dataset.scheme
@@ -79,10 +89,13 @@ document.addEventListener('click', ({ target }) => {
   if (link) setTimeout(() => reveal(link.hash.slice(1)));
 });
 
+document.addEventListener('toggle', ({ target }) => drawLines(target), true);
 document.addEventListener('input', applyFilter);
 document.addEventListener('refreshed', () => {
+  drawLines(document);
   applyFilter();
   showLocalTimes();
 });
 showLocalTimes();
+drawLines(document);
 if (location.hash) reveal(location.hash.slice(1));

@@ -30,6 +30,7 @@ function replace(old, fresh) {
     it.scrollTop = scrolled[index] ?? 0;
   const again = holder && document.getElementById(holder.id);
   (again?.querySelector(':scope > summary') ?? again)?.focus({ preventScroll: true });
+  document.dispatchEvent(new Event('refreshed'));
 }
 
 /** An iteration's body is fetched when it is opened, and again while it can still change. */
@@ -55,7 +56,6 @@ async function refresh() {
     if (old && sent.get(part.id) !== markup) replace(old, part);
     sent.set(part.id, markup);
   }
-  document.dispatchEvent(new Event('refreshed'));
   await loadBodies();
 }
 
