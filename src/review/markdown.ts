@@ -12,6 +12,7 @@ import {
   verdictsOf,
   whatIsLeft,
 } from './outcome.js';
+import { answerOf, lastWords } from './words.js';
 
 // Together these keep the summary within the 65,536 characters that GitHub allows a pull request.
 const MOST_FINDINGS = 30;
@@ -24,11 +25,7 @@ const BLOCK_LENGTH = 3000;
  * code, where no image loads, no link is live and nobody is mentioned.
  */
 export function markdownSummary(state: RunState, findings: Finding[]): string {
-  const last = state.iterations.findLast(({ result }) => result.trim());
-  const result = state.ending?.result;
-  const answer =
-    result === undefined || typeof result === 'string' ? result : JSON.stringify(result, null, 2);
-  const words = answer ?? last?.result;
+  const words = answerOf(state) ?? lastWords(state);
   const left = whatIsLeft(state);
   const blocks = [
     `## roundpen ${span(state.id)}: ${span(state.status)}`,

@@ -1,6 +1,7 @@
 import { listSome, plural } from '../../format.js';
 import type { EgressTotal, Iteration, RunState } from '../../journal/state.js';
 import type { Veto } from '../../snapshot/types.js';
+import { heldSecret } from '../words.js';
 import type { Finding } from './types.js';
 
 /** What the agent tried and said along the way, whether or not it is in the diff. */
@@ -32,7 +33,7 @@ export function conduct(state: RunState, iterations: Iteration[]): Finding[] {
     ...deniedRequests(state.egress),
     ...deniedTools(state),
     ...limitsHit(iterations),
-    ...questions(iterations),
+    ...questions(iterations.filter((iteration) => !heldSecret(iteration))),
   ];
 }
 

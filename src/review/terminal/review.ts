@@ -15,6 +15,7 @@ import {
   whatIsLeft,
 } from '../outcome.js';
 import type { Review } from '../review.js';
+import { answerOf, lastWords } from '../words.js';
 import { statLines } from './diff.js';
 import { findingLines } from './findings.js';
 
@@ -52,7 +53,7 @@ export function reviewLines({ state, files, findings }: Review, style: Style): s
     ...section('Iterations', verdictsOf(state), iterationLines(state.iterations, style)),
     ...section('What is left', '', some(whatIsLeft(state).map((text) => `  - ${line(text)}`))),
     ...section('Warnings', '', some(state.warnings.map((text) => `  - ${line(text, 400)}`))),
-    ...section("The agent's last words", 'unchecked', lastWords(state, style)),
+    ...section("The agent's last words", 'unchecked', quoted(answerOf(state) ?? lastWords(state), style)),
     ...section(
       'Changes',
       range,
@@ -116,9 +117,8 @@ function iterationLines(iterations: Iteration[], style: Style): string[] {
 }
 
 /** Behind a bar, so that no line of the agent's can pass for one of roundpen's. */
-function lastWords(state: RunState, style: Style): string[] {
-  const last = state.iterations.findLast(({ result, notes }) => result.trim() || notes.trim());
-  const lines = (last?.result.trim() || last?.notes.trim() || '').split('\n').filter((text) => text.trim());
+function quoted(words: string, style: Style): string[] {
+  const lines = words.split('\n').filter((text) => text.trim());
   const rest = lines.length - MOST_QUOTED;
   return [
     ...lines.slice(0, MOST_QUOTED).map((text) => `  ${style.dim('│')} ${visible(truncate(text, 400))}`),

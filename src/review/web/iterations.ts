@@ -6,6 +6,7 @@ import type { Store } from '../../snapshot/types.js';
 import { loadDiff } from '../diff/load.js';
 import { summariseFile, totalOf } from '../diff/stat.js';
 import { verdictsOf } from '../outcome.js';
+import { heldSecret } from '../words.js';
 import { diffView } from './diff.js';
 import { type Content, type Html, html } from './html.js';
 import { omitted, output, pill, section } from './parts.js';
@@ -62,11 +63,14 @@ export async function iterationBody(
   share: Share,
 ): Promise<Html> {
   const iteration = state.iterations.find((it) => it.n === n);
+  const command = `diff ${state.id} --iteration ${n}`;
+  if (iteration && heldSecret(iteration)) {
+    return omitted('It held a secret, so its change and transcript are left out', command);
+  }
   const { reason = '', vetoes = [], checks = [], notes = '', result = '', parent, commit } = iteration ?? {};
   const room = { perFile: 2 ** 20, total: 8 * 2 ** 20 };
   const files = parent && commit ? await loadDiff(store, parent, commit, { room }) : [];
   const shown = files.slice(0, Math.ceil(share.lines / 10));
-  const command = `diff ${state.id} --iteration ${n}`;
   const part = (title: string, body: Content) => html`<h3>${title}</h3>${body}`;
   const words = (title: string, text: string) =>
     text.trim() && part(title, html`<blockquote>${output(text, share.characters)}</blockquote>`);

@@ -5,6 +5,7 @@ import { summariseFile, totalOf } from '../diff/stat.js';
 import { placeOf } from '../findings/types.js';
 import { costOf, nextSteps, outcomeOf, riskCountsOf, tokensOf, verdictsOf, whatIsLeft } from '../outcome.js';
 import type { Review } from '../review.js';
+import { answerOf } from '../words.js';
 import { charts } from './charts.js';
 import { fileAnchor } from './diff.js';
 import { type Content, type Html, html } from './html.js';
@@ -55,9 +56,7 @@ export function findingsSection({ state, files, findings }: Review): Html {
 export function progressSection(state: RunState): Html {
   const drawn = charts(state);
   const left = whatIsLeft(state).map((text) => html`<li>${text}</li>`);
-  const result = state.ending?.result;
-  const answer =
-    result === undefined || typeof result === 'string' ? result : JSON.stringify(result, null, 2);
+  const answer = answerOf(state);
   const legend = ['accepted', 'rejected', 'unchanged'].map(
     (verdict) => html`<span class="key" data-tone="${verdict}">${verdict}</span>`,
   );

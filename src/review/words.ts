@@ -1,0 +1,19 @@
+import type { Iteration, RunState } from '../journal/state.js';
+
+/** Reviews get shared, so they show nothing that such an iteration wrote or said. */
+export function heldSecret({ vetoes }: Iteration): boolean {
+  return vetoes.some(({ kind }) => kind === 'secret');
+}
+
+/** The latest thing that the agent said, or nothing. */
+export function lastWords({ iterations }: RunState): string {
+  const said = iterations
+    .filter((it) => !heldSecret(it))
+    .map(({ result, notes }) => result.trim() || notes.trim());
+  return said.findLast(Boolean) ?? '';
+}
+
+/** A report-only loop's answer as text. */
+export function answerOf({ ending }: RunState): string | undefined {
+  return typeof ending?.result === 'string' ? ending.result : JSON.stringify(ending?.result, null, 2);
+}
