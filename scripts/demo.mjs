@@ -46,7 +46,7 @@ await script(async () => {
       if (code > 1) return code;
       console.error();
       say('roundpen diff');
-      await run([...CLI, 'diff'], { cwd, env: { ...env, PAGER: 'cat' } });
+      await run([...CLI, 'diff'], { cwd, env });
       console.error(whatNext(writeLauncher(dir, cwd, own), { live, engine }));
       return code;
     } finally {

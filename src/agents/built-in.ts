@@ -34,7 +34,8 @@ export async function runBuiltIn(
       deadline,
       onStdout: (chunk) => transcript.write(chunk),
       report: () => transcript.report,
-      waiting: () => transcript.stopHooks > 0,
+      // A repository's own Stop hook may never end, so only the gate excuses silence.
+      waiting: () => gated !== undefined && transcript.stopHooks > 0 && !transcript.report,
     });
     transcript.end();
     return { report: conclude(ended, transcript.report), transcript };

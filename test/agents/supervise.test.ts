@@ -53,7 +53,10 @@ function start(agent, job = {}) {
 
 test('silence ends an agent, except while the model replies or the gate runs', async () => {
   let busy = true;
-  const it = start({ name: 'claude' }, { busy: () => busy });
+  const it = start(
+    { name: 'claude' },
+    { busy: () => busy, gate: [{ name: 'tests', run: 'npm test', cwd: '/', timeoutMs: 30 * MINUTE }] },
+  );
   await vi.advanceTimersByTimeAsync(20 * MINUTE);
   busy = false;
   await it.emit({ type: 'system', subtype: 'hook_started', hook_event: 'Stop' });
@@ -63,6 +66,13 @@ test('silence ends an agent, except while the model replies or the gate runs', a
   expect(it.outcome).toBeUndefined();
   await vi.advanceTimersByTimeAsync(2 * MINUTE);
   expect(await it.ended).toMatchObject({ ending: 'idle', detail: 'was silent for 15m' });
+});
+
+test("a repository's own Stop hook is no excuse for silence", async () => {
+  const it = start({ name: 'claude' });
+  await it.emit({ type: 'system', subtype: 'hook_started', hook_event: 'Stop' });
+  await vi.advanceTimersByTimeAsync(16 * MINUTE);
+  expect(it.outcome).toMatchObject({ ending: 'idle' });
 });
 
 test('an agent that lingers after its result has finished, unless it went back to work', async () => {
