@@ -137,10 +137,12 @@ test('pytest that finds nothing', async () => {
 });
 
 test('Go', async () => {
-  const result = await check('go build ./a && go test -vet=off ./... -bench . -benchtime 1x', {
-    'go.mod': 'module example.test/m\ngo 1.19\n',
-    'a/a.go': 'package a\n',
-    'a/a_test.go': `package a
+  const result = await check(
+    'go build ./a && go test -vet=off ./c -bench . -benchtime 1x && go test -vet=off ./...',
+    {
+      'go.mod': 'module example.test/m\ngo 1.19\n',
+      'a/a.go': 'package a\n',
+      'a/a_test.go': `package a
 import ("fmt"; "testing")
 func TestSum(t *testing.T) {
   t.Run("adds", func(t *testing.T) {})
@@ -149,9 +151,10 @@ func TestSum(t *testing.T) {
 func TestNoisy(t *testing.T) { fmt.Print("no newline") }
 func TestLater(t *testing.T) { t.Skip() }
 `,
-    'c/c_test.go': 'package c\nimport "testing"\nfunc BenchmarkSum(b *testing.B) {}\n',
-    'broken/b_test.go': 'package broken\nvar _ = missing\n',
-  });
+      'c/c_test.go': 'package c\nimport "testing"\nfunc BenchmarkSum(b *testing.B) {}\n',
+      'broken/b_test.go': 'package broken\nvar _ = missing\n',
+    },
+  );
   expect(result.tests).toEqual({
     'example.test/m/a > TestSum': 'failed',
     'example.test/m/a > TestSum/adds': 'passed',
