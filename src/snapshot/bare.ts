@@ -13,6 +13,7 @@ export interface Bare {
 function bareGit(dir: string, path: string | undefined): Git {
   return new Git({
     cwd: dir,
+    detached: true,
     env: {
       PATH: path,
       GIT_DIR: dir,
@@ -29,6 +30,9 @@ function bareGit(dir: string, path: string | undefined): Git {
       'core.precomposeUnicode': 'false',
       'core.commitGraph': 'false',
       'core.compression': '1',
+      // The journal names a snapshot as soon as it is written, so a power cut must not take it back.
+      'core.fsync': 'objects,reference',
+      'core.fsyncMethod': 'batch',
       'core.filesRefLockTimeout': '10000',
       'core.packedRefsTimeout': '10000',
       'pack.useBitmaps': 'false',

@@ -17,6 +17,8 @@ interface GitSettings {
   env: HostEnv;
   config: Record<string, string>;
   timeoutMs?: number;
+  /** Out of reach of Ctrl-C, which first asks a run only to finish its iteration. */
+  detached?: boolean;
 }
 
 export class GitError extends EnvironmentError {
@@ -54,8 +56,8 @@ export class Git {
   /** The output as it comes. A failure is thrown at its end, and leaving early ends the command. */
   async *stream(args: string[], options: GitOptions = {}): AsyncGenerator<Buffer, number> {
     const { input, allow = [], maxBytes = Number.POSITIVE_INFINITY } = options;
-    const { cwd, timeoutMs } = this.settings;
-    const child = spawn('git', args, { cwd, env: this.environment(), timeout: timeoutMs });
+    const { cwd, timeoutMs, detached } = this.settings;
+    const child = spawn('git', args, { cwd, env: this.environment(), timeout: timeoutMs, detached });
     let stderr = '';
     let failure: unknown;
     child.stderr.setEncoding('utf8').on('data', (text) => {
