@@ -3,8 +3,9 @@ import type { Choice } from '../deliver/choose.js';
 import { findRun } from '../journal/runs.js';
 import type { Finding } from '../review/findings/index.js';
 import { visibleLine } from '../text/visible.js';
+import { isAttended } from './confirm.js';
 import { print, printJson } from './output.js';
-import { isAttended, showRisks } from './risks.js';
+import { showRisks } from './risks.js';
 
 interface Options extends Choice {
   here?: boolean;

@@ -2,8 +2,9 @@ import { loadOperatorConfig } from '../config/operator.js';
 import { openPullRequest, type PullRequestOptions, PushHeld } from '../deliver/pr.js';
 import { findRun } from '../journal/runs.js';
 import { visibleLine } from '../text/visible.js';
+import { isAttended } from './confirm.js';
 import { print, printJson } from './output.js';
-import { isAttended, showRisks } from './risks.js';
+import { showRisks } from './risks.js';
 
 type Options = Omit<PullRequestOptions, 'env'> & { json?: boolean };
 

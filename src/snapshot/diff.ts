@@ -1,4 +1,3 @@
-import { objectSizes, streamBlobs } from './objects.js';
 import type { Store } from './types.js';
 
 /**
@@ -57,24 +56,4 @@ export async function numstat(
       binary: added === '-',
     };
   });
-}
-
-/** The size in bytes of each blob, by id. */
-export function blobSizes(store: Store, ids: string[]): Promise<Map<string, number>> {
-  return objectSizes(store.git, ids);
-}
-
-/** The content of each blob, by id. Those larger than `maxBytes` are left out. */
-export async function readBlobs(
-  store: Store,
-  ids: string[],
-  maxBytes?: number,
-): Promise<Map<string, Buffer>> {
-  const wanted =
-    maxBytes === undefined
-      ? [...new Set(ids)]
-      : [...(await blobSizes(store, ids))].filter(([, size]) => size <= maxBytes).map(([id]) => id);
-  const blobs = new Map<string, Buffer>();
-  for await (const { id, content } of streamBlobs(store.git, wanted)) blobs.set(id, content);
-  return blobs;
 }

@@ -3,10 +3,11 @@ import { chmodSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { expect, test } from 'vitest';
-import { numstat, readBlobs, streamPatch } from '../../src/snapshot/diff.js';
+import { numstat, streamPatch } from '../../src/snapshot/diff.js';
+import { streamBlobs } from '../../src/snapshot/objects.js';
 import { findSecrets } from '../../src/snapshot/secrets.js';
 import { commitFiles, git, tempDir, tempRepo } from '../support/temp.js';
-import { adopted, madeUpToken, pathsOf } from './fixtures.js';
+import { adopted, madeUpToken } from './fixtures.js';
 
 const bytes = (files) =>
   Object.fromEntries(Object.entries(files).map(([path, it]) => [path, Buffer.from(it)]));
@@ -69,15 +70,14 @@ test('git apply takes the patch, and no attribute or driver has a say in it', as
   ]);
 });
 
-test('blobs are read in one batch, up to a size', async () => {
+test('blobs are read in one batch, and a missing one is passed over', async () => {
   const files = { empty: '', large: 'x'.repeat(300_000), small: 'a\nb' };
   const { store, commit } = await adopted(tempRepo(files));
   const ids = (await store.list(commit)).map(({ id }) => id);
-  expect(await pathsOf(store, commit)).toEqual(Object.keys(files));
-  expect([...(await readBlobs(store, [...ids, '1'.repeat(40)])).values()].map(String)).toEqual(
-    Object.values(files),
-  );
-  expect([...(await readBlobs(store, ids, 10)).values()].map(String)).toEqual(['', 'a\nb']);
+  const contents = [];
+  for await (const { content } of streamBlobs(store.git, ['1'.repeat(40), ...ids]))
+    contents.push(String(content));
+  expect(contents).toEqual(Object.values(files));
 });
 
 test('a secret is found only where a change adds it, and is never repeated', async () => {
