@@ -9,7 +9,7 @@ import { lifecycle } from './contract/lifecycle.js';
 import { limits } from './contract/limits.js';
 
 export const MiB = 2 ** 20;
-export const RESOURCES = { memoryBytes: 1024 * MiB, cpus: 64, pids: 512, diskBytes: 1024 * MiB };
+export const RESOURCES = { memoryBytes: 1024 * MiB, cpus: 64, pids: 2048, diskBytes: 1024 * MiB };
 
 /** What every engine must do. `open` gives an `Engine` whose default image has Node and `ps`. */
 export function engineContract(name, open) {
