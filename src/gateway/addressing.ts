@@ -1,6 +1,6 @@
 import type { IncomingMessage } from 'node:http';
 import type { Request } from '../policy/decide.js';
-import { type Endpoint, formatAuthority, isLoopback, parseAuthority } from '../policy/host.js';
+import { type Endpoint, formatAuthority, isLoopback, parseAuthority, sameHost } from '../policy/host.js';
 import { DOOR_PORT } from '../sandbox/layout.js';
 import { Denied } from './denied.js';
 import type { Line } from './line.js';
@@ -29,7 +29,7 @@ export function addressOf(request: IncomingMessage, { bound }: Line): Request & 
 export function requireSameHost(request: IncomingMessage, { host, port }: Endpoint, tls: boolean): void {
   const [named, ...more] = request.headersDistinct.host ?? [];
   const inner = parseAuthority(named ?? '', tls ? 443 : 80);
-  if (more.length > 0 || inner?.host !== host || inner.port !== port) {
+  if (more.length > 0 || inner?.port !== port || !sameHost(inner.host, host)) {
     throw new Denied('host-mismatch', 'The Host header must name the same host and port as the connection.');
   }
 }

@@ -4,7 +4,7 @@ import { pipeline, Readable } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { Dispatcher } from 'undici';
 import { hasBody } from '../policy/decide.js';
-import { type Endpoint, formatAuthority, HOST_ALIAS } from '../policy/host.js';
+import { type Endpoint, formatAuthority, isLoopback } from '../policy/host.js';
 import { hideTools } from '../policy/mcp.js';
 import { withoutQuery } from '../policy/path.js';
 import type { Rule } from '../policy/policy.js';
@@ -150,8 +150,9 @@ function destinationOf({ rule, host, port, tls, target }: Passage): { origin: st
   return { origin, path: pathname + target.slice(prefix.length) };
 }
 
+/** Of the spellings of loopback, the operator's is the one that the service listens on. */
 export function originOf(rule: Rule, { host, port }: Endpoint, tls: boolean): string {
-  const authority = formatAuthority({ host: host === HOST_ALIAS ? rule.host : host, port }, tls ? 443 : 80);
+  const authority = formatAuthority({ host: isLoopback(host) ? rule.host : host, port }, tls ? 443 : 80);
   return `${tls ? 'https' : 'http'}://${authority}`;
 }
 

@@ -1,15 +1,16 @@
 import { randomBytes } from 'node:crypto';
 import { rootCertificates } from 'node:tls';
 import type { HostEnv } from '../paths.js';
-import { seenFromSandbox } from '../policy/host.js';
+import { formatAuthority, isLoopback, sameHost } from '../policy/host.js';
 import type { Policy, Rule } from '../policy/policy.js';
+import { DOOR_PORT } from '../sandbox/layout.js';
 import type { Authority } from './authority.js';
 import { clientSettings } from './client-settings.js';
 import { type Network, systemNetwork } from './dial.js';
 import type { ModelDesk } from './model/types.js';
 import type { Outside } from './outside.js';
 import { StepProxy } from './proxy.js';
-import type { Door, DoorOptions, Gateway } from './types.js';
+import type { Door, DoorOptions, Forward, Gateway } from './types.js';
 import { Vault } from './vault.js';
 
 export interface GatewayOptions {
@@ -59,10 +60,9 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
     const door: Door = {
       env: { ...placeholders, ...policy.env[phase], ...settings.env, ...model?.env },
       sealed: settings.sealed,
-      mcp: Object.fromEntries(
-        rules.flatMap(({ mcp }) => (mcp ? [[mcp.name, seenFromSandbox(mcp.url)]] : [])),
-      ),
+      mcp: Object.fromEntries(rules.flatMap(({ mcp }) => (mcp ? [[mcp.name, mcp.url]] : []))),
       accept: (connection) => proxy.accept(connection),
+      forwards: forwardsFor(rules, proxy),
       busy: () => model?.busy() ?? false,
       trouble: () => model?.trouble(),
       async close() {
@@ -81,6 +81,19 @@ export async function createGateway(options: GatewayOptions): Promise<Gateway> {
       await (await connections)?.close();
     },
   };
+}
+
+function forwardsFor(rules: Rule[], proxy: StepProxy): Forward[] {
+  const forwards = new Map<string, Forward>();
+  for (const { host, ports } of rules.filter((rule) => isLoopback(rule.host))) {
+    for (const port of ports.filter((it) => it !== DOOR_PORT)) {
+      const address = { host: sameHost(host, '127.0.0.1') ? '127.0.0.1' : host, port };
+      const accept: Forward['accept'] = (connection) =>
+        proxy.accept(connection, formatAuthority({ host, port }));
+      forwards.set(formatAuthority(address), { address, accept });
+    }
+  }
+  return [...forwards.values()];
 }
 
 function placeholdersFor(rules: Rule[]): Record<string, string> {

@@ -7,11 +7,10 @@ import { Denied } from './denied.js';
 import type { Traffic } from './traffic.js';
 
 const TLS_HANDSHAKE = 0x16;
-const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
 
 /** One connection from a sandbox. It is cut when nothing has moved on it for too long. */
 export class Line {
-  /** Where its CONNECT pointed. Every later request on it must be for the same place. */
+  /** Where its CONNECT or its port pointed. Every later request on it must be for the same place. */
   bound: (Endpoint & { tls: boolean }) | undefined;
   /** A model may be silent for longer than the limit, and its calls are watched elsewhere. */
   modelCalls = 0;
@@ -39,7 +38,7 @@ export class Line {
     if (!this.socket.destroyed) this.timer.refresh();
   }
 
-  /** Accepts a CONNECT and stands in for the server. Gives the stream of requests inside, if any begins. */
+  /** Stands in for the server. Gives the stream of requests inside, if any begins. */
   async terminate(
     endpoint: Endpoint,
     secureContext: SecureContext | undefined,
@@ -47,7 +46,6 @@ export class Line {
   ): Promise<Duplex | undefined> {
     const { socket } = this;
     if (socket.destroyed) return undefined;
-    socket.write(ESTABLISHED);
     const first = await this.peek();
     if (first === undefined) return void socket.destroy();
     this.bound = { ...endpoint, tls: first === TLS_HANDSHAKE };
@@ -70,12 +68,12 @@ export class Line {
     return secure;
   }
 
-  /** Accepts a CONNECT and passes bytes both ways, counted but unread. */
+  /** Passes bytes both ways, counted but unread. */
   splice(server: Duplex, traffic: Traffic, onDenied: (denied: Denied) => void): void {
     const { socket } = this;
     server.on('error', () => socket.destroy());
     if (socket.destroyed) return void server.destroy();
-    socket.once('close', () => server.destroy()).write(ESTABLISHED);
+    socket.once('close', () => server.destroy());
     const pass = (from: Duplex, to: Duplex, direction: 'sent' | 'received') =>
       from
         .on('data', (chunk: Buffer) => {

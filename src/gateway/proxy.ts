@@ -32,6 +32,8 @@ export interface ProxyOptions {
 /** What the journal is told of a request, filled in as it becomes known. */
 type Entry = Omit<EgressEvent, 'type' | 'allowed' | 'reason' | 'detail'>;
 
+const ESTABLISHED = Buffer.from('HTTP/1.1 200 Connection established\r\n\r\n');
+
 /** One step's HTTP proxy. It listens on no port: the sandbox's connections are handed to it. */
 export class StepProxy {
   // A download or a model's reply may take any time, so the only timeout is the line's.
@@ -57,13 +59,15 @@ export class StepProxy {
     });
   }
 
-  accept(socket: Duplex): void {
+  /** With `place`, the connection was made to a granted local port, as if after a CONNECT. */
+  accept(socket: Duplex, place?: string): void {
     if (this.closed) return void socket.destroy();
     const { connections, idle } = this.options.situation.policy.limits;
     const line = new Line(socket, idle);
     this.lines.add(line);
     socket.once('close', () => this.lines.delete(line));
     if (this.lines.size > connections) this.turnAway(socket, overLimit('connections', String(connections)));
+    else if (place) this.track(this.bind(line, place), socket);
     else this.serve(socket, line);
   }
 
@@ -147,29 +151,36 @@ export class StepProxy {
 
   private async onConnect(request: IncomingMessage, socket: Duplex, head: Buffer): Promise<void> {
     const line = this.lineOf.get(socket);
-    if (!line) return void socket.destroy();
+    if (!line || line.bound) return void socket.destroy();
+    if (head.length > 0) socket.unshift(head);
+    await this.bind(line, request.url ?? '', () => socket.write(ESTABLISHED));
+  }
+
+  /** Ties a connection to one host and port: as an unread tunnel, or for requests that are each decided. */
+  private async bind(line: Line, place: string, onReady = () => {}): Promise<void> {
+    const { authority, outside } = this.options;
     const entry: Entry = { method: 'CONNECT', host: '', port: 0 };
+    const onDenied = (denied: Denied) => this.record(entry, denied);
     try {
       this.traffic.count('requests');
       const { rule, ...endpoint } = this.admit(
-        { method: 'CONNECT', tls: true, authority: request.url ?? '', target: '' },
+        { method: 'CONNECT', tls: true, authority: place, target: '' },
         entry,
       );
-      if (line.bound) throw new Denied('bad-request', 'A tunnel cannot be opened inside another.', 400);
-      if (head.length > 0) socket.unshift(head);
-      const { authority, outside } = this.options;
-      const onDenied = (denied: Denied) => this.record(entry, denied);
       if (rule.tunnel) {
         const server = await (await outside()).tunnel(originOf(rule, endpoint, true), rule.local);
         this.record(entry, undefined, 'tunnel');
+        onReady();
         return line.splice(server, this.traffic, onDenied);
       }
-      const inside = await line.terminate(endpoint, await authority?.contextFor(endpoint.host), onDenied);
+      const context = await authority?.contextFor(endpoint.host);
+      onReady();
+      const inside = await line.terminate(endpoint, context, onDenied);
       if (inside) this.serve(inside, line);
     } catch (error) {
       const denied = asDenied(error);
-      this.record(entry, denied);
-      socket.resume().end(denied.toHttp());
+      onDenied(denied);
+      line.socket.resume().end(denied.toHttp());
     }
   }
 

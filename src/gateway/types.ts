@@ -25,15 +25,22 @@ export interface Door {
   env: Record<string, string>;
   /** Files that `env` points at, for `Shell.seal`. */
   sealed: Files;
-  /** The MCP servers that the policy grants, by name, at the addresses that a sandbox uses. */
+  /** The MCP servers that the policy grants, as their URLs by name. */
   mcp: Record<string, string>;
   accept(connection: Duplex): void;
+  /** Granted services on the host's loopback. Clients never proxy those, so the sandbox listens in their place. */
+  forwards: Forward[];
   /** Whether a model reply is under way, during which a silent agent is not idle. */
   busy(): boolean;
   /** Why the model is out of reach, if the latest call says so. A spent budget stays set. */
   trouble(): Trouble | undefined;
   /** Cuts open connections, and resolves once every reservation is settled. */
   close(): Promise<void>;
+}
+
+export interface Forward {
+  address: { host: string; port: number };
+  accept(connection: Duplex): void;
 }
 
 export interface Budget {

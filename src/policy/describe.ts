@@ -2,7 +2,7 @@ import { formatDuration, formatUsd } from '../format.js';
 import { describeSource } from '../gateway/credentials.js';
 import { isBuiltIn, WITH_TOKEN } from './built-in.js';
 import type { Grants } from './compile.js';
-import { formatAuthority, HOST_ALIAS, isLoopback } from './host.js';
+import { formatAuthority, isLoopback } from './host.js';
 import { type Credential, PHASES, type Policy, type Rule, type Scope } from './policy.js';
 
 /** What a policy lets a sandbox do: a line for each built-in policy, and for each rule of a file. */
@@ -57,7 +57,7 @@ export function describeRule(rule: Rule): string {
     rule.graphql && `queries about ${rule.graphql} only`,
     mirror && `answered by ${mirror.url}`,
     isLoopback(rule.host)
-      ? `this machine, as ${HOST_ALIAS}`
+      ? 'on this machine'
       : rule.local && !isBuiltIn(rule.from) && 'private addresses too',
     credential && `with ${describeCredential(credential)}`,
   ]

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { count, dollars, duration, size } from '../config/units.js';
 import { hasOneSource, NEEDS_ONE_SOURCE, sourceKeys } from '../gateway/credentials.js';
 import { modelGrantsSchema } from '../gateway/model/grants.js';
-import { canonicalHost, HOST_ALIAS, isLoopback, splitAuthority } from './host.js';
+import { canonicalHost, isLoopback, splitAuthority } from './host.js';
 import { PHASES } from './policy.js';
 
 /** A policy as people write it. */
@@ -21,7 +21,7 @@ const host = z.string().transform((text, context) => {
   const wildcard = parts?.host.startsWith('*.') ? '*.' : '';
   const exact = parts?.host === '*' ? '*' : canonicalHost(parts?.host.slice(wildcard.length) ?? '');
   if (exact && !(wildcard && isIP(exact))) {
-    return { name: exact === HOST_ALIAS ? 'localhost' : wildcard + exact, port: parts?.port };
+    return { name: wildcard + exact, port: parts?.port };
   }
   const message = 'needs a host such as api.example.com or *.example.com, with no scheme or path';
   context.addIssue({ code: 'custom', message, input: text });

@@ -1,9 +1,8 @@
 import { execa } from 'execa';
 import { UsageError } from '../errors.js';
+import { parseRemote } from '../github/project.js';
 import type { HostEnv } from '../paths.js';
 import { canonicalHost } from './host.js';
-
-const REMOTE = /^(?:\w+:\/\/)?(?:[^@/]+@)?([^:/]+)(?::\d+(?=\/))?[:/]([\w-]+\/[\w.-]+?)(?:\.git)?\/?$/;
 
 /** The values for policies/github.yaml, and the variables that point gh at the repository. */
 export async function findGithub(root: string, env: HostEnv) {
@@ -35,9 +34,10 @@ async function findRemote(root: string, env: HostEnv): Promise<{ host: string; r
   });
   const isOrigin = (line: string) => Number(line.startsWith('remote.origin.url '));
   for (const line of stdout.split('\n').sort((a, b) => isOrigin(b) - isOrigin(a))) {
-    const [, name = '', repository = ''] = REMOTE.exec(line.slice(line.indexOf(' ') + 1)) ?? [];
-    const host = canonicalHost(name);
-    if (host && (host === 'github.com' || host === env.GH_HOST?.toLowerCase())) return { host, repository };
+    const remote = parseRemote(line.slice(line.indexOf(' ') + 1));
+    const host = canonicalHost(remote.host ?? '');
+    const isGithub = host === 'github.com' || host === env.GH_HOST?.toLowerCase();
+    if (host && isGithub && /^[\w-]+\/[\w.-]+$/.test(remote.name)) return { host, repository: remote.name };
   }
   throw new UsageError(
     "The github policy covers the repository's own remote, and this repository has none on GitHub.",

@@ -1,14 +1,12 @@
 import { isIP } from 'node:net';
 import { domainToASCII } from 'node:url';
 
-/** Names the host machine's loopback from inside a sandbox, where `localhost` is the sandbox itself. */
-export const HOST_ALIAS = 'host.roundpen.internal';
-
 export interface Endpoint {
   host: string;
   port: number;
 }
 
+const LOCALHOST = ['localhost', '127.0.0.1', '::1'];
 const LABEL = /^[a-z0-9_](?:[a-z0-9_-]{0,61}[a-z0-9_])?$/;
 
 /** The one spelling of a host that is both matched and dialled, or undefined if it is not plainly one. */
@@ -46,16 +44,13 @@ export function formatAuthority({ host, port }: Endpoint, defaultPort?: number):
 /** Whether a rule's host covers a canonical one. `*.a.test` covers any depth, but not `a.test` or an address. */
 export function coversHost(pattern: string, host: string): boolean {
   if (pattern.startsWith('*')) return !isIP(host) && !isLoopback(host) && host.endsWith(pattern.slice(1));
-  return pattern === host || (host === HOST_ALIAS && isLoopback(pattern));
+  return sameHost(pattern, host);
+}
+
+export function sameHost(a: string, b: string): boolean {
+  return a === b || (LOCALHOST.includes(a) && LOCALHOST.includes(b));
 }
 
 export function isLoopback(host: string): boolean {
-  return ['localhost', '::1', HOST_ALIAS].includes(host) || (isIP(host) === 4 && host.startsWith('127.'));
-}
-
-/** A URL of the operator's as a sandbox has to spell it. */
-export function seenFromSandbox(address: string): string {
-  const url = new URL(address);
-  if (isLoopback(canonicalHost(url.hostname) ?? '')) url.hostname = HOST_ALIAS;
-  return url.href;
+  return LOCALHOST.includes(host) || (isIP(host) === 4 && host.startsWith('127.'));
 }

@@ -1,5 +1,5 @@
 import type { EgressEvent } from '../gateway/types.js';
-import { type Endpoint, formatAuthority, HOST_ALIAS } from './host.js';
+import { type Endpoint, formatAuthority } from './host.js';
 import { readPath } from './path.js';
 
 export interface Suggestion extends Endpoint {
@@ -12,7 +12,7 @@ const MOST_PATHS = 5;
 
 /** A rule as one line of YAML. */
 export function ruleText({ host, port, methods, paths }: Suggestion): string {
-  const name = formatAuthority({ host: host === HOST_ALIAS ? 'localhost' : host, port }, port);
+  const name = formatAuthority({ host, port }, port);
   const globs = paths.map((it) => JSON.stringify(exactly(it)));
   const keys = [
     `host: ${/^[a-z][\w.-]*\.[a-z]+$/.test(name) ? name : JSON.stringify(name)}`,

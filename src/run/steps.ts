@@ -96,6 +96,7 @@ async function inSandbox<T>(
   try {
     sandbox.serve((connection) => door.accept(connection));
     await Promise.all([
+      ...door.forwards.map(({ address, accept }) => sandbox.listen(address, accept)),
       hasAny(door.sealed) && sandbox.seal(door.sealed),
       hasAny(files) && sandbox.writeFiles(files),
     ]);

@@ -105,12 +105,12 @@ describe('names and addresses', () => {
     expect(dialled).toEqual([`${PUBLIC_ADDRESS}:443`]);
   });
 
-  it('reaches a private address under a local grant, and loopback by its alias', async () => {
+  it('reaches a private address under a local grant, and loopback by any of its names', async () => {
     const mock = await mockServer(undefined, { tls: false });
     const allow = [{ host: 'db.test', port: 80, local: true }, { host: '127.0.0.1:8080' }];
     const { send, dialled } = await gatewayTo(mock, { allow }, { resolve: () => ['10.0.0.1'] });
     await send('http://db.test/');
-    await send('http://host.roundpen.internal:8080/');
+    await send('http://localhost:8080/');
     expect(dialled).toEqual(['10.0.0.1:80', '127.0.0.1:8080']);
     expect(mock.seen.map((it) => it.headers.host)).toEqual(['db.test', '127.0.0.1:8080']);
   });

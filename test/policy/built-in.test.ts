@@ -111,7 +111,7 @@ it("follows the operator's mirrors for pip, cargo, go and Maven", async () => {
   const { policy } = await load({ named: ['pypi', 'crates', 'go', 'maven'], env: { HOME } });
   expect(policy.env.setup).toMatchObject({
     PIP_INDEX_URL: 'https://py.test/root/simple/',
-    PIP_EXTRA_INDEX_URL: 'http://host.roundpen.internal:3141/simple/',
+    PIP_EXTRA_INDEX_URL: 'http://localhost:3141/simple/',
     GOPROXY: 'https://go.test/mod/',
   });
   const mirror = (url) => ask(policy, `GET ${url}`).rule.mirror.url;
@@ -119,7 +119,7 @@ it("follows the operator's mirrors for pip, cargo, go and Maven", async () => {
   expect(mirror('https://repo1.maven.org/maven2/a.pom')).toBe('https://jvm.test/all/');
   const table = {
     'GET https://py.test/root/packages/a.whl': 'allowed',
-    'GET http://host.roundpen.internal:3141/simple/a/': 'allowed',
+    'GET http://localhost:3141/simple/a/': 'allowed',
     'GET https://rs.test/cargo/v1/crates/a/1.0.0/download': 'allowed',
     'POST https://py.test/root/': 'no-rule',
     'GET https://go.test/other': 'no-rule',

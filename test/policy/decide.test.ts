@@ -102,7 +102,7 @@ describe('rules', () => {
         'GET https://LLM.test./v1/files': 'model-host',
         'CONNECT llm.test:443': 'model-host',
         'GET http://localhost:4000/': 'model-host',
-        'GET http://host.roundpen.internal:4000/': 'model-host',
+        'GET http://[::1]:4000/': 'model-host',
       },
       { modelHosts: ['llm.test', '127.0.0.1:4000'] },
     ));
@@ -197,7 +197,6 @@ describe('hosts', () => {
         'GET http://169.254.169.254/': 'private-address',
         'GET https://127.0.0.1/': 'no-rule',
         'GET https://localhost/': 'no-rule',
-        'GET https://host.roundpen.internal/': 'no-rule',
       },
     ));
 });

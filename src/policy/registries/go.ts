@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { seenFromSandbox } from '../host.js';
 import { inHome, readKeys, registryAt } from './settings.js';
 import type { FindRegistries } from './types.js';
 
@@ -19,7 +18,7 @@ export const find: FindRegistries = (env) => {
     main: proxies[0],
     others: proxies.slice(1),
     env: {
-      ...(proxies.length > 0 && { GOPROXY: proxies.map((it) => seenFromSandbox(it.url)).join(',') }),
+      ...(proxies.length > 0 && { GOPROXY: proxies.map((it) => it.url).join(',') }),
       ...(unchecked && { GONOSUMDB: unchecked }),
       ...(setting('GOSUMDB') === 'off' && { GOSUMDB: 'off' }),
     },

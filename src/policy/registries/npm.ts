@@ -1,8 +1,6 @@
 import { join } from 'node:path';
 import { EnvironmentError } from '../../errors.js';
-import { hostOf } from '../../gateway/proxy-env.js';
 import type { HostEnv } from '../../paths.js';
-import { isLoopback, seenFromSandbox } from '../host.js';
 import { askNpm } from './npm-defaults.js';
 import { basicLogin, inHome, readKeys, registryAt } from './settings.js';
 import type { FindRegistries, Registry } from './types.js';
@@ -28,7 +26,6 @@ export const find: FindRegistries = async (env, repository) => {
     .filter((key) => /^@[\w.-]+:registry$/.test(key))
     .map((key) => ({ key, registry: registryOf(key, settings) }));
   const others = scopes.map((it) => it.registry);
-  const forYarn = seenFromSandbox(main.url);
   return {
     main,
     others,
@@ -37,15 +34,11 @@ export const find: FindRegistries = async (env, repository) => {
       npm_config_registry: main.url,
       pnpm_config_registry: main.url,
       ...Object.fromEntries(scopes.map((it) => [`npm_config_${it.key}`, it.registry.url])),
-      YARN_NPM_REGISTRY_SERVER: forYarn,
-      COREPACK_NPM_REGISTRY: forYarn.replace(/\/$/, ''),
+      YARN_NPM_REGISTRY_SERVER: main.url,
+      COREPACK_NPM_REGISTRY: main.url.replace(/\/$/, ''),
       // An audit is a POST, which a read-only policy refuses.
       npm_config_audit: 'false',
       npm_config_update_notifier: 'false',
-      // Lockfiles and package lists name a loopback registry by its real address, so npm must proxy that too.
-      ...([main, ...others].some((it) => isLoopback(hostOf(new URL(it.url)))) && {
-        npm_config_noproxy: 'none.invalid',
-      }),
     },
   };
 };

@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import { seenFromSandbox } from '../host.js';
 import { inHome, readKeys, registryAt, withSiblings } from './settings.js';
 import type { FindRegistries } from './types.js';
 
@@ -30,8 +29,8 @@ export const find: FindRegistries = (env) => {
     withSiblings(registryAt(it, "pip's extra-index-url")),
   );
 
-  const mainUrl = main && seenFromSandbox(main.url);
-  const otherUrls = others.map((it) => seenFromSandbox(it.url));
+  const mainUrl = main?.url;
+  const otherUrls = others.map((it) => it.url);
   const unencrypted = [mainUrl ?? '', ...otherUrls].filter((it) => it.startsWith('http:'));
   return {
     main,
