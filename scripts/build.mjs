@@ -1,6 +1,7 @@
 // Type-checks src/ and compiles it to dist/, with the files that are not TypeScript beside their modules.
+// The library is used as compiled; the CLI is bundled from that, without its dependencies.
 import { execFileSync } from 'node:child_process';
-import { chmodSync, cpSync, existsSync, rmSync } from 'node:fs';
+import { chmodSync, cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { root } from './lib/shell.mjs';
 
@@ -27,4 +28,17 @@ try {
   process.exit(1);
 }
 cpSync(join(root, 'src'), dist, { recursive: true, filter: (path) => !path.endsWith('.ts') });
+await bundleCli();
 chmodSync(join(dist, 'cli/main.js'), 0o755);
+
+/** Node takes longer to find and link hundreds of small modules than a container takes to start. */
+async function bundleCli() {
+  const { build } = await import('rolldown');
+  const packages = Object.keys(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).dependencies);
+  await build({
+    input: join(dist, 'cli/main.js'),
+    platform: 'node',
+    external: (name) => packages.some((it) => `${name}/`.startsWith(`${it}/`)),
+    output: { dir: dist, entryFileNames: 'cli/main.js', chunkFileNames: 'cli/bundle/[name]-[hash].js' },
+  });
+}

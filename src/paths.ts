@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
-import { join, resolve } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { dirname, join, resolve } from 'node:path';
 
 /** The host's environment. It is passed around, never read from `process`, so that callers control it. */
 export type HostEnv = Record<string, string | undefined>;
@@ -18,9 +18,13 @@ export function configFile(env: HostEnv): string {
   return join(env.XDG_CONFIG_HOME || join(env.HOME || homedir(), '.config'), 'roundpen/config.yaml');
 }
 
+let packageRoot: string | undefined;
+
 /** A file that ships with roundpen, by its path from the package's root. */
 export function packageFile(path: string): string {
-  return fileURLToPath(new URL(`../${path}`, import.meta.url));
+  // Asked of the package itself, since this module's place differs between the library and the bundled CLI.
+  packageRoot ??= dirname(createRequire(import.meta.url).resolve('roundpen/package.json'));
+  return join(packageRoot, path);
 }
 
 export function packageVersion(): string {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { readFile } from 'node:fs/promises';
 import { formatSize } from '../format.js';
+import { packageFile } from '../paths.js';
 import { SCRATCH_DIR } from '../sandbox/layout.js';
 import { run, sh } from '../sandbox/run.js';
 import type { Command, Shell } from '../sandbox/types.js';
@@ -27,7 +28,7 @@ export async function watchRunners(shell: Shell, command: string, place: Place):
   const dir = `${SCRATCH_DIR}/check-${randomUUID().slice(0, 8)}`;
   const hooks = HOOKS.map(async (name) => [
     `${dir}/${name}`,
-    await readFile(new URL(`hooks/${name}`, import.meta.url)),
+    await readFile(packageFile(`dist/checks/hooks/${name}`)),
   ]);
   await shell.writeFiles(Object.fromEntries(await Promise.all(hooks)));
   return {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { Readable } from 'node:stream';
 import { EnvironmentError } from '../errors.js';
+import { packageFile } from '../paths.js';
 import { HOME } from '../sandbox/layout.js';
 import type { Exit, Shell } from '../sandbox/types.js';
 import type { Git } from './git.js';
@@ -10,7 +11,7 @@ import type { Rendering } from './views.js';
 
 /** The host's side of `workspace.sh`. */
 
-const SCRIPT = readFileSync(new URL('./workspace.sh', import.meta.url), 'utf8');
+const SCRIPT = readFileSync(packageFile('dist/snapshot/workspace.sh'), 'utf8');
 /** The script's exit code when the sandbox does not hold what the host expected. */
 const START_OVER = 75;
 const TIMEOUT_MS = 30 * 60_000;

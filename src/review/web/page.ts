@@ -1,8 +1,9 @@
 import { createHash } from 'node:crypto';
 import { readFileSync } from 'node:fs';
+import { packageFile } from '../../paths.js';
 import { type Content, Html, html } from './html.js';
 
-const asset = (name: string) => readFileSync(new URL(`./assets/${name}`, import.meta.url), 'utf8');
+const asset = (name: string) => readFileSync(packageFile(`dist/review/web/assets/${name}`), 'utf8');
 const STYLE = ['page.css', 'run.css', 'diff.css'].map(asset).join('\n');
 const SCRIPTS = { still: [asset('keys.js')], live: [asset('keys.js'), asset('live.js')] };
 
