@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { hostOf, portOf } from '../gateway/proxy-env.js';
 import type { Phase } from '../gateway/types.js';
 import { mayDial } from './address.js';
 import { describeScope } from './describe.js';
@@ -71,18 +72,16 @@ function judge(situation: Situation, request: Request, endpoint: Endpoint): Rule
   if (situation.modelHosts.some((it) => sameService(it, endpoint))) {
     return no('model-host', "A model is reached only at the agent's base URL. No rule can allow its host.");
   }
-  const applies = (it: Scope) =>
-    it.phases.includes(situation.phase) &&
-    coversHost(it.host, endpoint.host) &&
-    (it.ports.length === 0 || it.ports.includes(endpoint.port));
-  const grants = situation.policy.allow.filter(applies).sort((a, b) => rank(b) - rank(a));
-  const denials = situation.policy.deny.filter(applies);
+  const grants = applying(situation.policy.allow, situation, endpoint).sort((a, b) => rank(b) - rank(a));
+  const denials = applying(situation.policy.deny, situation, endpoint);
 
   const rule =
     request.method === 'CONNECT'
       ? judgeConnection(grants, denials, endpoint)
       : judgeRequest(grants, denials, endpoint, request);
   if ('reason' in rule) return rule;
+  const atMirror = request.method === 'CONNECT' ? undefined : deniedAtMirror(situation, rule, request);
+  if (atMirror) return atMirror;
   if (isIP(endpoint.host) && !mayDial(endpoint.host, rule.local ?? false)) {
     return no('private-address', 'That address is not public, and no rule grants it as a local service.');
   }
@@ -111,12 +110,8 @@ function judgeRequest(grants: Rule[], denials: Scope[], endpoint: Endpoint, requ
   const banned = neverAllowed(request, path);
   if (banned) return banned;
 
-  const denial = denials.find(
-    (it) =>
-      (it.methods.length === 0 || it.methods.includes(method)) &&
-      (it.paths.length === 0 || it.paths.some((glob) => resemblesPath(glob, path))),
-  );
-  if (denial) return deniedBy(denial);
+  const denial = firstDenial(denials, method, path);
+  if (denial) return denial;
 
   const fold = (rule: Rule, text: string) => (rule.ignoreCase ? text.toLowerCase() : text);
   const rule = grants.find(
@@ -133,6 +128,37 @@ function judgeRequest(grants: Rule[], denials: Scope[], endpoint: Endpoint, requ
     return no('mints-token', 'This route could trade the credential for another, so no rule can allow it.');
   }
   return rule;
+}
+
+function applying<T extends Scope>(rules: T[], { phase }: Situation, { host, port }: Endpoint): T[] {
+  return rules.filter(
+    (it) =>
+      it.phases.includes(phase) &&
+      coversHost(it.host, host) &&
+      (it.ports.length === 0 || it.ports.includes(port)),
+  );
+}
+
+function firstDenial(denials: Scope[], method: string, path: string): Denial | undefined {
+  const denial = denials.find(
+    (it) =>
+      (it.methods.length === 0 || it.methods.includes(method)) &&
+      (it.paths.length === 0 || it.paths.some((glob) => resemblesPath(glob, path))),
+  );
+  return denial && deniedBy(denial);
+}
+
+/** What is denied at a mirror cannot be had under a public name that it answers for. */
+function deniedAtMirror(
+  situation: Situation,
+  { mirror }: Rule,
+  { method, target }: Request,
+): Denial | undefined {
+  if (!mirror) return undefined;
+  const url = new URL(mirror.url);
+  const denials = applying(situation.policy.deny, situation, { host: hostOf(url), port: portOf(url) });
+  const rest = decodeURIComponent(withoutQuery(target)).slice(mirror.prefix.length);
+  return firstDenial(denials, method, decodeURIComponent(url.pathname) + rest);
 }
 
 function neverAllowed({ method, target, headers = {} }: Request, path: string): Denial | undefined {

@@ -1,7 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test } from 'vitest';
-import { HOST_ALIAS } from '../../src/policy/host.js';
 import { TOOLS_IMAGE } from '../support/images.js';
 import { tempDir } from '../support/temp.js';
 import { passTests, runLoop, SHOW_TASK, SUITE, script, squares, write } from './scripted.js';
@@ -76,7 +75,7 @@ async function runWavering(outcomes, keys) {
   const server = createServer((_, response) => response.writeHead(left.shift() === 'P' ? 200 : 404).end());
   await once(server.listen(0, '127.0.0.1'), 'listening');
   onTestFinished(() => void server.close());
-  const host = `${HOST_ALIAS}:${server.address().port}`;
+  const host = `127.0.0.1:${server.address().port}`;
   const policy = `${tempDir({ 'policy.yaml': `allow: [{ host: "${host}", phases: [checks] }]` })}/policy.yaml`;
   const checks = [{ name: 'wavering', run: `curl -sf http://${host}/`, ...keys }, 'test -f one'];
   const run = await runLoop(

@@ -8,7 +8,7 @@ import { mayWrite } from '../../src/policy/policy.js';
 import { findRegistries } from '../../src/policy/registries/index.js';
 import { programs } from '../support/programs.js';
 import { git, tempDir, tempRepo } from '../support/temp.js';
-import { ask, load, verdict, verdicts } from './support.js';
+import { ask, load, policyOf, verdict, verdicts } from './support.js';
 
 function cloneOf(remote) {
   const root = tempRepo();
@@ -87,6 +87,7 @@ describe('npm', () => {
     const { policy } = await load({ root, named: ['npm'], env });
     expect(JSON.stringify(policy)).not.toContain('evil.test');
     expect(verdict(policy, 'GET https://mirror.test/a')).toBe('allowed');
+    await findRegistries('npm', { ...env, ROUNDPEN_HOME: tempDir() });
     expect(existsSync(`${root}/bin/npm.ran`)).toBe(false);
   });
 
@@ -125,6 +126,13 @@ it("follows the operator's mirrors for pip, cargo, go and Maven", async () => {
     'GET https://go.test/other': 'no-rule',
   };
   expect(verdicts(policy, table)).toEqual(table);
+});
+
+it('keeps what is denied at a mirror from being had under the public name', async () => {
+  const file = { extends: ['go'], deny: [{ host: 'go.test', paths: ['/mod/bad.test/**'] }] };
+  const policy = await policyOf(file, { env: { GOPROXY: 'https://go.test/mod' } });
+  expect(verdict(policy, 'GET https://proxy.golang.org/good.test/@v/list')).toBe('allowed');
+  expect(verdict(policy, 'GET https://proxy.golang.org/bad.test/@v/list')).toBe('deny-rule');
 });
 
 describe('github', () => {

@@ -18,32 +18,37 @@ type NpmDefaults = z.output<typeof defaultsSchema>;
 
 /** What the host's npm uses when nobody configures it. Asking takes 0.2 s, so the answer is kept for each npm. */
 export async function askNpm(env: HostEnv, repository?: string): Promise<NpmDefaults | undefined> {
-  // `npx` puts the project's own programs first on PATH.
-  const folders = [...(env.PATH ?? '').split(delimiter), dirname(process.execPath)].filter(
-    (it) =>
-      isAbsolute(it) &&
-      !it.includes('node_modules') &&
-      !(repository && (it + sep).startsWith(repository + sep)),
-  );
+  const cache = join(stateHome(env), 'cache/npm-defaults.json');
+  const cached = readCache(cache);
+  // PATH can hold a project's own programs, as it does under `npx`. With no repository to rule out, it is not used.
+  if (!repository && cached) return cached.answer;
+  const isOperators = (it: string) =>
+    repository && isAbsolute(it) && !it.includes('node_modules') && !(it + sep).startsWith(repository + sep);
+  const folders = [...(env.PATH ?? '').split(delimiter).filter(isOperators), dirname(process.execPath)];
   const npm = folders.map((it) => join(it, 'npm')).find((it) => existsSync(it));
   if (!npm) return undefined;
 
   const { size, ctimeMs } = statSync(npm);
   const key = `1 ${realpathSync(npm)} ${size} ${ctimeMs} ${process.execPath}`;
-  const cache = join(stateHome(env), 'cache/npm-defaults.json');
-  try {
-    return defaultsSchema.parse(JSON.parse(readFileSync(cache, 'utf8'))[key]);
-  } catch {
-    // Not asked yet.
-  }
+  if (cached?.key === key) return cached.answer;
   const answer = await ask(npm, { PATH: folders.join(delimiter), HOME: env.HOME });
   try {
     mkdirSync(dirname(cache), { recursive: true, mode: 0o700 });
-    if (answer) writeFileSync(cache, JSON.stringify({ [key]: answer }));
+    if (answer) writeFileSync(cache, JSON.stringify({ key, answer }));
   } catch {
     // It is only a cache.
   }
   return answer;
+}
+
+function readCache(file: string): { key: string; answer: NpmDefaults } | undefined {
+  try {
+    return z
+      .object({ key: z.string(), answer: defaultsSchema })
+      .parse(JSON.parse(readFileSync(file, 'utf8')));
+  } catch {
+    return undefined;
+  }
 }
 
 async function ask(npm: string, env: HostEnv): Promise<NpmDefaults | undefined> {
