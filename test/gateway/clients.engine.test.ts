@@ -159,7 +159,7 @@ it('tells gh, git and npm why they cannot write, or read another repository', as
     gh api graphql -f query='mutation { addStar(input: {}) { clientMutationId } }'
     gh api repos/acme/app/issues -f title=Hello
     git init -q; git -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m a; git push ${REPOSITORY} HEAD
-    ${PACKAGE}; echo //npm.test/:_authToken=theirs > .npmrc; npm publish`);
+    ${PACKAGE}; echo //npm.test/registry/:_authToken=theirs > .npmrc; npm publish`);
   expect(new Set(denied.map((it) => it.split(' ')[0]))).toEqual(new Set(['graphql', 'no-rule', 'git-push']));
   for (const reason of [
     'Only queries about acme/app',
