@@ -1,11 +1,13 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, lstatSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { root, run, say } from './shell.mjs';
 
 /** Runs `npm ci`, unless what is installed is what the lockfile names. */
 export async function ensureDependencies() {
-  if (matchesLockfile()) return;
+  // Through a link, `npm ci` would empty a folder that belongs to another checkout.
+  const isBorrowed = lstatSync(join(root, 'node_modules'), { throwIfNoEntry: false })?.isSymbolicLink();
+  if (isBorrowed || matchesLockfile()) return;
   say('Installing dependencies');
   await run([
     'npm',
