@@ -160,7 +160,9 @@ it('tells gh, git and npm why they cannot write, or read another repository', as
     gh api repos/acme/app/issues -f title=Hello
     git init -q; git -c user.name=a -c user.email=a@a.test commit -q --allow-empty -m a; git push ${REPOSITORY} HEAD
     ${PACKAGE}; echo //npm.test/registry/:_authToken=theirs > .npmrc; npm publish`);
-  expect(new Set(denied.map((it) => it.split(' ')[0]))).toEqual(new Set(['graphql', 'no-rule', 'git-push']));
+  expect(new Set(denied.map((it) => it.split(' ')[0]))).toEqual(
+    new Set(['graphql', 'no-rule', 'git-push', 'foreign-credential']),
+  );
   for (const reason of [
     'Only queries about acme/app',
     'A person could add',
