@@ -1,5 +1,5 @@
 import { createWriteStream } from 'node:fs';
-import { mkdir, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { exportRun } from '../deliver/archive/export.js';
@@ -46,8 +46,12 @@ async function leave(id: string, path: (name: (typeof FILES)[number]) => string)
     streamPatch(store, state.base, state.head, { binary: true }),
     createWriteStream(path('change.patch')),
   );
-  await exportRun(env, run.files, path('run.roundpen')).catch((error) => {
+  try {
+    await exportRun(env, run.files, path('run.roundpen'));
+    // A job in a container writes as root, and the runner uploads as another user.
+    await chmod(path('run.roundpen'), 0o644);
+  } catch (error) {
     if (!(error instanceof UsageError)) throw error;
     progress(`warning: ${visibleLine(error.message)}`);
-  });
+  }
 }

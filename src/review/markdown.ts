@@ -95,7 +95,7 @@ function span(text: string): string {
   return /^$|^[` ]|[` ]$/.test(safe) ? `${ticks} ${safe} ${ticks}` : `${ticks}${safe}${ticks}`;
 }
 
-function fence(text: string): string {
+export function fence(text: string): string {
   // Some bots obey a slash at the start of any line, even inside a fence.
   const safe = fit(text, BLOCK_LENGTH, visible).replace(/^([^\S\n]*)\/(?=\w)/gm, '$1\\/');
   const ticks = ticksAround(safe, 3);

@@ -1,0 +1,32 @@
+name: roundpen pr
+description: Check the run that an earlier job exported, and open a draft pull request with its work.
+
+inputs:
+  artifact:
+    description: The name of the artifact that holds the run.
+    default: roundpen
+  token:
+    description: Needs write access to contents and pull requests.
+    default: ${{ github.token }}
+
+outputs:
+  url:
+    description: The pull request's address.
+    value: ${{ steps.pr.outputs.url }}
+
+runs:
+  using: composite
+  steps:
+    - shell: bash
+      run: sh "$GITHUB_ACTION_PATH/../install.sh"
+    - id: download
+      uses: actions/download-artifact@v4
+      with:
+        name: ${{ inputs.artifact }}
+        path: ${{ runner.temp }}/roundpen-download
+    - id: pr
+      shell: bash
+      run: node "$GITHUB_ACTION_PATH/main.mjs"
+      env:
+        INPUT_DIR: ${{ steps.download.outputs.download-path }}
+        INPUT_TOKEN: ${{ inputs.token }}
