@@ -3,7 +3,8 @@ import { appendFileSync, mkdtempSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
-import { visible, visibleLine } from '../../dist/text/visible.js';
+import { reportFailure } from '../../dist/cli/failure.js';
+import { visibleLine } from '../../dist/text/visible.js';
 
 const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -47,12 +48,12 @@ export function roundpen(args, { env, ...options }) {
   });
 }
 
-/** Runs a step's work, whose result is the exit code. An error may quote untrusted text, so it is defused. */
+/** Runs a step's work, whose result is the exit code. */
 export async function step(work) {
   try {
     process.exitCode = (await work()) ?? 0;
   } catch (error) {
-    console.error(visible([`error: ${error.message}`, error.cure].filter(Boolean).join('\n')));
-    process.exitCode = error.exitCode || 3;
+    // The CLI has said why it failed.
+    process.exitCode = error.command?.includes(CLI) ? (error.exitCode ?? 3) : reportFailure(error);
   }
 }
