@@ -1,20 +1,16 @@
-import { type Context, createContext, Script } from 'node:vm';
 import type { Check } from '../config/loop-schema.js';
+import { withinTime } from '../interruptible.js';
 
 const BATCH_LENGTH = 1 << 18;
 /** A pattern may come from a stranger, and it runs on the host. */
 const BATCH_TIMEOUT_MS = 2000;
 const TOTAL_TIMEOUT_MS = 60_000;
 
-// Only a script run by node:vm can be interrupted in the middle of a match.
-const interruptible = new Script('match()');
-
 /** Works a score out from every line of a check's output. */
 export class Scorer {
   /** The pattern took too long, and was given up. */
   tooSlow = false;
   private readonly pattern: RegExp;
-  private readonly context: Context = createContext({ match: () => this.match() });
   private batch: string[] = [];
   private batchLength = 0;
   private spentMs = 0;
@@ -43,7 +39,7 @@ export class Scorer {
   private flush(): void {
     const started = performance.now();
     try {
-      interruptible.runInContext(this.context, { timeout: BATCH_TIMEOUT_MS });
+      withinTime(BATCH_TIMEOUT_MS, () => this.match(), 'A score');
     } catch {
       this.tooSlow = true;
     }

@@ -119,10 +119,12 @@ export function keysIn({ path, dir, content }: LoopFile): { keys: Keys; warnings
 
 /** A first line of plain words is a title, unless it could be a key that has lost its colon. */
 function withoutTitle(text: string): string {
-  return text.replace(/^(\s*)(\p{L}[^\s:]*)[^:\r\n]*(?=[\r\n])([\r\n]+[=-]{4,})?/u, (line, blank, word) =>
-    closest(word, Object.keys(loopSchema.shape))
-      ? line
-      : blank + line.slice(blank.length).replace(/[^\r\n]/g, ''),
+  return text.replace(
+    /^(\s*)(\p{L}[^\s:]{0,80})[^:\r\n]*(?=[\r\n])([\r\n]+[=-]{4,})?/u,
+    (line, blank, word) =>
+      closest(word, Object.keys(loopSchema.shape))
+        ? line
+        : blank + line.slice(blank.length).replace(/[^\r\n]/g, ''),
   );
 }
 

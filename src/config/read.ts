@@ -1,9 +1,16 @@
-import { parseDocument } from 'yaml';
+import { type Document, parseDocument, visit } from 'yaml';
 import { messageOf, UsageError } from '../errors.js';
+import { withinTime } from '../interruptible.js';
 import { decodeText } from './text.js';
+
+const PATIENCE_MS = 30_000;
 
 /** Parses a YAML (or JSON) file, however it was saved. `name` is for messages. */
 export function readYaml(bytes: Uint8Array, name: string): unknown {
+  return withinTime(PATIENCE_MS, () => parseYaml(bytes, name), name);
+}
+
+function parseYaml(bytes: Uint8Array, name: string): unknown {
   const text = decodeText(bytes, name)
     .text.replace(/\r\n?/g, '\n')
     // Spaces pasted from a web page.
@@ -20,6 +27,7 @@ export function readYaml(bytes: Uint8Array, name: string): unknown {
     const cause = error.message.replace(/ at line \d+, column \d+[\s\S]*/, '');
     throw new UsageError(`${name}, line ${line}: ${cause}.\n  ${source.trim()}`, cureFor(error.code, source));
   }
+  refuseCycles(document, name);
   try {
     return document.toJS();
   } catch (error) {
@@ -28,6 +36,16 @@ export function readYaml(bytes: Uint8Array, name: string): unknown {
       'Put quotes around a value that starts with * or &.',
     );
   }
+}
+
+/** YAML lets a value hold itself, and nothing that reads one would come to its end. */
+function refuseCycles(document: Document, name: string): void {
+  visit(document, {
+    Alias(_, { source }, above) {
+      if (!above.some((node) => 'anchor' in node && node.anchor === source)) return;
+      throw new UsageError(`${name}: &${source} holds itself.`, `Remove the *${source} that is inside it.`);
+    },
+  });
 }
 
 function cureFor(code: string, source: string): string {

@@ -1,5 +1,5 @@
-import { runInNewContext } from 'node:vm';
 import { messageOf, UsageError } from '../errors.js';
+import { withinTime } from '../interruptible.js';
 import { lastJson } from './words.js';
 
 type Schema = Record<string, unknown>;
@@ -23,8 +23,7 @@ export async function compileOutputSchema(schema: Schema): Promise<(value: unkno
   try {
     const validate = ajv.compile({ ...schema, $async: false });
     // A stranger's schema can hold a pattern that never finishes.
-    const fits = (value: unknown) =>
-      runInNewContext('fits()', { fits: () => validate(value) }, { timeout: 5000 });
+    const fits = (value: unknown) => withinTime(5000, () => validate(value), 'The output schema');
     return (value) =>
       fits(value) ? undefined : ajv.errorsText(validate.errors?.slice(0, 5), { dataVar: 'answer' });
   } catch (error) {

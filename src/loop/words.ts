@@ -17,8 +17,8 @@ export function givesPromise(answer: string, promise: string, prompt: string): b
     });
   return lines.some((line, at) => {
     const plain = line
-      .replace(/^[*`]+|[*`]+$/g, '')
-      .replace(/<promise>\s*(.*?)\s*<\/promise>$/, '<promise>$1</promise>');
+      .replace(/^[*`]+|(?<![*`])[*`]+$/g, '')
+      .replace(/(?<=<promise>)\s+|(?<!\s)\s+(?=<\/promise>$)/g, '');
     if (plain === word || plain === tagged) return !echoed(at);
     const closesAnswer = at === lines.length - 1 && plain.endsWith(tagged) && !asked.includes(line);
     return closesAnswer && /[.!]\s+$/.test(plain.slice(0, -tagged.length));

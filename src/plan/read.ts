@@ -1,6 +1,7 @@
 import { decodeText, encodeText } from '../config/text.js';
 import { UsageError } from '../errors.js';
 import { formatSize } from '../format.js';
+import { withinTime } from '../interruptible.js';
 import type { Draft, Edit } from './draft.js';
 import { linkTasks } from './link.js';
 import { readCheckboxes } from './markdown/checkboxes.js';
@@ -13,12 +14,13 @@ import type { Plan } from './types.js';
 
 const MAX_BYTES = 4 << 20;
 const MAX_TASKS = 10_000;
+const PATIENCE_MS = 30_000;
 
 /** Reads a plan in any of the formats, which its shape tells apart. `path` is mostly for messages. */
 export function readPlan(bytes: Uint8Array, path: string): Plan {
   if (bytes.length > MAX_BYTES) throw tooLarge(path, formatSize(MAX_BYTES));
   const file = decodeText(bytes, path);
-  const draft = readDraft(file.text, path);
+  const draft = withinTime(PATIENCE_MS, () => readDraft(file.text, path), path);
   if (!draft) return { format: 'free-form', freeForm: true, tasks: [], mark: () => bytes };
   if (draft.tasks.length > MAX_TASKS) throw tooLarge(path, `${MAX_TASKS} tasks`);
 

@@ -25,7 +25,10 @@ export function parseMakefile(text: string): Makefile {
     else if (targets) {
       lines = inline ? [inline] : [];
       const rule = { needs: wordsOf(expand(needs)), lines };
-      for (const target of wordsOf(expand(targets))) rules.set(target, [...(rules.get(target) ?? []), rule]);
+      for (const target of wordsOf(expand(targets))) {
+        if (!rules.has(target)) rules.set(target, []);
+        rules.get(target)?.push(rule);
+      }
     }
   }
 

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { parse } from 'jsonc-parser';
-import picomatch from 'picomatch';
+import { matchAny } from '../../globs.js';
 import { WORKSPACE } from '../../sandbox/layout.js';
 import { parseMakefile } from './makefile.js';
 import { afterOptions, optionValues, splitCommands, unwrap } from './shell.js';
@@ -55,9 +55,7 @@ export class Reach {
   /** A package's script, with its hooks. */
   async followScript(name: string, cwd: string): Promise<void> {
     const { path, scripts } = await this.manifestFor(cwd);
-    const names = name.includes('*')
-      ? Object.keys(scripts).filter((it) => picomatch.isMatch(it, name))
-      : [name];
+    const names = name.includes('*') ? Object.keys(scripts).filter(matchAny([name])) : [name];
     for (const each of names.flatMap((it) => [`pre${it}`, it, `post${it}`])) {
       this.scripts.set(path, (this.scripts.get(path) ?? new Set<string>()).add(each));
       const script = scripts[each];
