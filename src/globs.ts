@@ -58,5 +58,5 @@ function anchor(dir: string, glob: string): string {
 }
 
 function escapeGlob(path: string): string {
-  return path.replace(/[\\*?[\]{}()!+@|]/g, '\\$&');
+  return path.replace(/[\\*?[\]{}()!+@|"$^]/g, '\\$&');
 }

@@ -28,10 +28,9 @@ export async function shell(
   const rig = await openRig({
     state,
     env,
-    signal,
     config: loadOperatorConfig(env),
     agents: [],
-    deadline: Date.now() + LONGEST_SESSION_MS,
+    timeLeftMs: () => LONGEST_SESSION_MS,
     record: (event) => event.type === 'notice' && progress(visibleLine(event.text)),
   });
   try {

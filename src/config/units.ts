@@ -8,19 +8,24 @@ const UNIT_NAMES =
 export function parseDuration(text: string): number | undefined {
   const trimmed = text.trim().toLowerCase();
   const parts = [...trimmed.matchAll(UNIT_NAMES)];
-  if (parts.map(([whole]) => whole).join('') !== trimmed) return undefined;
+  if (parts.map(([part]) => part).join('') !== trimmed) return undefined;
   const total = parts.reduce(
     (sum, [, amount, unit = '']) =>
       sum + Number(amount) * MS[(unit === 'ms' ? unit : unit[0]) as keyof typeof MS],
     0,
   );
-  return total > 0 ? Math.round(total) : undefined;
+  return whole(total);
 }
 
 /** `512m`, `4 GB`, `1.5GiB` in bytes. As in Docker, every unit is a power of 1024. */
 export function parseSize(text: string): number | undefined {
   const [, amount, unit = ''] = /^(\d+(?:\.\d+)?)\s*([kmgt])i?b?$/.exec(text.trim().toLowerCase()) ?? [];
-  return Math.round(Number(amount) * 1024 ** ('kmgt'.indexOf(unit) + 1)) || undefined;
+  return whole(Number(amount) * 1024 ** ('kmgt'.indexOf(unit) + 1));
+}
+
+function whole(amount: number): number | undefined {
+  const rounded = Math.round(amount);
+  return rounded > 0 && Number.isSafeInteger(rounded) ? rounded : undefined;
 }
 
 function measured(parse: (text: string) => number | undefined, error: string) {

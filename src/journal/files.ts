@@ -1,6 +1,6 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { codeOf } from '../errors.js';
+import { codeOf, unlessMissing } from '../errors.js';
 import { holderOf } from '../lock.js';
 import { type HostEnv, stateHome } from '../paths.js';
 import { newRunId } from './names.js';
@@ -66,9 +66,26 @@ export function requestStop(files: RunFiles, kind: StopKind): void {
 
 export function stopRequested(files: RunFiles): StopKind | undefined {
   if (!existsSync(files.stop)) return undefined;
-  return readFileSync(files.stop, 'utf8').trim() === 'now' ? 'now' : 'soon';
+  try {
+    return readFileSync(files.stop, 'utf8').trim() === 'now' ? 'now' : 'soon';
+  } catch {
+    // Another user's file, or a folder, still asks for a stop.
+    return 'soon';
+  }
 }
 
 export function clearStop(files: RunFiles): void {
-  rmSync(files.stop, { force: true });
+  rmSync(files.stop, { force: true, recursive: true });
+}
+
+export function loadSession(files: RunFiles): Buffer | undefined {
+  return unlessMissing(() => readFileSync(files.session));
+}
+
+/** Whole or not at all, so that a kill or a full disk leaves the last conversation as it was. */
+export function saveSession(files: RunFiles, session: Buffer | undefined): void {
+  if (session) {
+    writeFileSync(`${files.session}.draft`, session);
+    renameSync(`${files.session}.draft`, files.session);
+  } else rmSync(files.session, { force: true });
 }

@@ -1,12 +1,13 @@
 import { createReadStream } from 'node:fs';
 import { UsageError } from '../errors.js';
 import { JOURNAL_FORMAT, type RunEvent } from './events.js';
-import { applyEvent, initialState, type RunState } from './state.js';
+import { applyEvent, initialState, type RunState, totalTokens } from './state.js';
 
 /** Reads a journal in bounded memory, and picks up where it left off when asked again. */
 export class JournalReader {
   /** Bytes read so far, up to the end of the last whole line. */
   offset = 0;
+  private eventOffset = 0;
 
   constructor(private readonly file: string) {}
 
@@ -27,17 +28,22 @@ export class JournalReader {
     }
   }
 
+  /** The error for a latest event that makes no sense. */
+  damage(): UsageError {
+    return new UsageError(
+      `${this.file} is damaged at byte ${this.eventOffset}.`,
+      'Restore it from a backup, or cut the file off there to keep what came before.',
+    );
+  }
+
   private parse(line: string): RunEvent {
     let event: RunEvent | undefined;
     try {
       event = JSON.parse(line);
     } catch {}
-    if (typeof event?.type !== 'string' || (this.offset === 0) !== (event.type === 'run.started')) {
-      throw new UsageError(
-        `${this.file} is damaged at byte ${this.offset}.`,
-        'Restore it from a backup, or cut the file off there to keep what came before.',
-      );
-    }
+    this.eventOffset = this.offset;
+    if (typeof event?.type !== 'string' || (this.offset === 0) !== (event.type === 'run.started'))
+      throw this.damage();
     if (event.type === 'run.started' && event.format > JOURNAL_FORMAT) {
       throw new UsageError(
         `${this.file} was written by roundpen ${event.version}.`,
@@ -53,9 +59,19 @@ export async function foldJournal(reader: JournalReader, from?: RunState): Promi
   let state = from;
   for await (const event of reader.events()) {
     if (event.type === 'run.started') state = initialState(event);
-    else if (state) applyEvent(state, event);
+    else if (state && !applies(state, event)) throw reader.damage();
   }
   if (!state)
     throw new UsageError('The run has an empty journal: it never started.', 'Discard it, and run again.');
   return state;
+}
+
+/** A total that is no number would pass every limit. */
+function applies(state: RunState, event: RunEvent): boolean {
+  try {
+    applyEvent(state, event);
+    return [state.costUsd, state.activeMs, totalTokens(state)].every(Number.isFinite);
+  } catch {
+    return false;
+  }
 }

@@ -26,7 +26,7 @@ export async function superviseAgent(context: Context, bench: Bench, job: Job): 
       ...job,
       cwd: workDir(loop),
       env: { ...bench.env, ...job.env },
-      timeoutMs: Math.max(1, Math.min(loop.limits.iterationTime, context.deadline - Date.now())),
+      timeoutMs: Math.max(1, Math.min(loop.limits.iterationTime, context.timeLeftMs())),
       idleMs: loop.limits.idle,
       busy: bench.busy,
       mcp: bench.mcp,

@@ -14,7 +14,9 @@ export class ProviderAway extends Error {
   }
 }
 
-const MOST_ENGINE_RETRIES = 5;
+// Two minutes in all, which is time for a desktop engine to restart.
+const MOST_ENGINE_RETRIES = 8;
+const LONGEST_ENGINE_BACKOFF_MS = 30_000;
 // A provider that has never once answered is more likely a wrong address than an outage.
 const MOST_RETRIES_UNANSWERED = 5;
 const LONGEST_BACKOFF_MS = 5 * 60_000;
@@ -29,7 +31,8 @@ export async function patiently<T>(context: Context, attempt: () => Promise<T>):
       if (error instanceof ProviderAway) {
         await waitForProvider(context, error.trouble, retries.provider++);
       } else if (error instanceof SandboxLost && !error.limit && retries.engine < MOST_ENGINE_RETRIES) {
-        await wait(context, error.message, Date.now() + backoff(retries.engine++));
+        const ms = Math.min(backoff(retries.engine++), LONGEST_ENGINE_BACKOFF_MS);
+        await wait(context, error.message, Date.now() + ms);
       } else {
         throw error;
       }
@@ -47,7 +50,7 @@ async function waitForProvider(context: Context, trouble: ProviderAway['trouble'
   const until = trouble.retryAt
     ? Math.max(trouble.retryAt, Date.now() + 1000)
     : Date.now() + backoff(retries);
-  if (until >= context.deadline) {
+  if (until - Date.now() >= context.timeLeftMs()) {
     throw new Halt({
       status: 'deadline',
       reason: `The model is out of reach until ${new Date(until).toISOString()}, after the time limit: ${trouble.message}`,

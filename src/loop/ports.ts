@@ -19,8 +19,7 @@ export interface Context {
   stopSoon: AbortSignal;
   /** Drop what is under way. It implies `stopSoon`. */
   stopNow: AbortSignal;
-  /** When time is up, in epoch milliseconds. */
-  deadline: number;
+  timeLeftMs(): number;
   sleepUntil(time: number): Promise<void>;
   conversation: { load(): Buffer | undefined; save(session: Buffer | undefined): void };
 }

@@ -24,32 +24,48 @@ export class Stopper {
     if (kind === 'now') this.nowController.abort(this.soon.reason);
   }
 
-  /** Goes by the wall clock, since timers stand still while a laptop sleeps. */
   async sleepUntil(time: number): Promise<void> {
-    while (Date.now() < time && !this.soon.aborted) await sleep(Math.min(POLL_MS, time - Date.now()));
+    const elapsed = stopwatch();
+    const ms = time - Date.now();
+    while (elapsed() < ms && !this.soon.aborted) await sleep(Math.min(POLL_MS, ms - elapsed()));
     this.soon.throwIfAborted();
   }
 }
 
+/** Time since now. Timers stand still while a laptop sleeps, and the wall clock can be set back: the longer counts. */
+function stopwatch(): () => number {
+  const [wall, steady] = [Date.now(), performance.now()];
+  return () => Math.max(Date.now() - wall, performance.now() - steady);
+}
+
 export interface Deadline {
-  at: number;
-  ending: Ending;
+  /** Below zero once it has passed. */
+  leftMs(): number;
+  ending(): Ending;
 }
 
 /** The earlier of the time that is left and the next time that the clock says `until`. */
-export function deadlineOf({ id, activeMs, loop: { limits } }: RunState, now = new Date()): Deadline {
-  const byTime = now.getTime() + limits.time - activeMs;
-  const byClock = limits.until === undefined ? Number.POSITIVE_INFINITY : nextTimeOfDay(limits.until, now);
-  const [reason, flag] =
-    byClock < byTime
-      ? [`It is ${limits.until}, when the run had to end.`, '--until <HH:MM>']
-      : [
-          `Reached the time limit of ${formatDuration(limits.time)}.`,
-          `--time ${formatDuration(Math.max(limits.time * 2, 60_000))}`,
-        ];
+export function deadlineOf({ id, activeMs, loop: { limits } }: RunState): Deadline {
+  const elapsed = stopwatch();
+  const until =
+    limits.until === undefined ? Number.POSITIVE_INFINITY : nextTimeOfDay(limits.until, new Date());
+  const byTime = () => limits.time - activeMs - elapsed();
+  const byClock = () => until - Date.now();
   return {
-    at: Math.min(byTime, byClock),
-    ending: { status: 'deadline', reason, next: `roundpen resume ${id} ${flag}` },
+    leftMs: () => Math.min(byTime(), byClock()),
+    ending() {
+      // A weekend's sleep can leave a run far past its limit, where twice the limit would be no help.
+      const more = Math.max(activeMs + elapsed(), limits.time) + limits.time;
+      const time = `--time ${formatDuration(Math.max(Math.round(more / 60_000), 1) * 60_000)}`;
+      const [reason, flags] =
+        byClock() < byTime()
+          ? [
+              `It is ${limits.until}, when the run had to end.`,
+              `--until <HH:MM>${byTime() > 0 ? '' : ` ${time}`}`,
+            ]
+          : [`Reached the time limit of ${formatDuration(limits.time)}.`, time];
+      return { status: 'deadline', reason, next: `roundpen resume ${id} ${flags}` };
+    },
   };
 }
 
@@ -63,7 +79,7 @@ function nextTimeOfDay(time: string, now: Date): number {
 /** Watches the clock and the stop file. The function that it returns ends the watch. */
 export function watchForStop(stopper: Stopper, files: RunFiles, deadline: Deadline): () => void {
   // The agent is ended at the deadline; its checks get a little longer, so that its work is not lost.
-  const grace = Math.min(Math.max((deadline.at - Date.now()) / 10, 10_000), 5 * 60_000);
+  const grace = Math.min(Math.max(deadline.leftMs() / 10, 10_000), 5 * 60_000);
   const look = () => {
     const kind = stopRequested(files);
     if (kind)
@@ -72,10 +88,28 @@ export function watchForStop(stopper: Stopper, files: RunFiles, deadline: Deadli
         reason: 'Stopped on request.',
         next: `roundpen resume ${files.id}`,
       });
-    if (Date.now() >= deadline.at - POLL_MS)
-      stopper.stop(Date.now() >= deadline.at + grace ? 'now' : 'soon', deadline.ending);
+    const left = deadline.leftMs();
+    if (left <= POLL_MS) stopper.stop(left <= -grace ? 'now' : 'soon', deadline.ending());
   };
   look();
   const timer = setInterval(look, POLL_MS);
   return () => clearInterval(timer);
+}
+
+/** Stops waiting when the signal aborts. What the promise gives after that goes to `discard`. */
+export function unlessAborted<T>(
+  promise: Promise<T>,
+  signal: AbortSignal,
+  discard?: (late: T) => unknown,
+): Promise<T> {
+  return new Promise((resolve, reject) => {
+    const abort = () => {
+      reject(signal.reason);
+      promise.then(discard).catch(() => {});
+    };
+    if (signal.aborted) return abort();
+    signal.addEventListener('abort', abort);
+    const settled = promise.finally(() => signal.removeEventListener('abort', abort));
+    settled.then(resolve, reject);
+  });
 }

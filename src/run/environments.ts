@@ -23,7 +23,7 @@ export interface EnvironmentParts {
   base: string;
   policyHash: string;
   spec(image: Image): SandboxSpec;
-  runSetup(sandbox: Sandbox, snapshot: string): Promise<void>;
+  runSetup(sandbox: Sandbox, snapshot: string, signal: AbortSignal): Promise<void>;
   progress(text: string): void;
 }
 
@@ -39,19 +39,19 @@ export class Environments {
     this.isInput = matcher(setup ? (setup.inputs ?? [...MANIFESTS, ...scriptsOf(setup.run)]) : []);
   }
 
-  async of(snapshot: string): Promise<Environment> {
+  async of(snapshot: string, signal: AbortSignal): Promise<Environment> {
     const { loop, store, base } = this.parts;
     if (this.last?.snapshot === snapshot) return this.last.environment;
-    this.atBase ??= await this.keyed(base);
+    this.atBase ??= await this.keyed(base, signal);
     const changes = snapshot === base || !loop.setup ? [] : await store.changes(base, snapshot);
     const environment = changes.some(({ path }) => this.isInput(path))
-      ? await this.keyed(snapshot)
+      ? await this.keyed(snapshot, signal)
       : this.atBase;
     this.last = { snapshot, environment };
     return environment;
   }
 
-  private async keyed(snapshot: string): Promise<Environment> {
+  private async keyed(snapshot: string, signal: AbortSignal): Promise<Environment> {
     const { loop, store, image, policyHash } = this.parts;
     const files = await store.list(snapshot);
     if (!loop.setup && files.length < WORTH_AN_IMAGE_FILES) return { image };
@@ -60,7 +60,7 @@ export class Environments {
     const key = createHash('sha256')
       .update(JSON.stringify([image.id, store.dir, loop.heldOut, setup]))
       .digest('hex');
-    const found = this.byKey.get(key) ?? this.findOrPrepare(key, snapshot);
+    const found = this.byKey.get(key) ?? this.findOrPrepare(key, snapshot, signal);
     this.byKey.set(key, found);
     found.catch(() => this.byKey.delete(key));
     return found;
@@ -70,7 +70,7 @@ export class Environments {
    * Only an image made from the snapshot's own history will do. Any other holds another branch's files,
    * and dependencies that another branch's install scripts could have tampered with.
    */
-  private async findOrPrepare(key: string, snapshot: string): Promise<Environment> {
+  private async findOrPrepare(key: string, snapshot: string, signal: AbortSignal): Promise<Environment> {
     const { engine, store, repository, loop, image, progress } = this.parts;
     const viewOf = (commit: string) => ({ commit, hidden: loop.heldOut });
     const hold = (commit: string) => store.keep('prepared', commit, commit);
@@ -89,7 +89,7 @@ export class Environments {
       { ...this.parts.spec(image), key, note: snapshot },
       async (sandbox) => {
         await store.checkOut(sandbox, { to: viewOf(snapshot) });
-        await this.parts.runSetup(sandbox, snapshot);
+        await this.parts.runSetup(sandbox, snapshot, signal);
         await store.tidy(sandbox, loop.setup?.keep ?? []);
       },
     );

@@ -1,19 +1,20 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import type { Agent } from '../config/loop-schema.js';
 import { loadOperatorConfig, type OperatorConfig } from '../config/operator.js';
 import { messageOf, RoundpenError, SecurityError } from '../errors.js';
 import { cacheWarning } from '../gateway/model/cache-warning.js';
 import type { Ending, EventBody } from '../journal/events.js';
+import { loadSession, saveSession } from '../journal/files.js';
 import type { Journal } from '../journal/journal.js';
 import { type RunState, totalTokens } from '../journal/state.js';
 import { drive } from '../loop/drive.js';
 import { agentsOf } from '../loop/judge.js';
-import { type Context, Halt } from '../loop/ports.js';
+import { type Context, Halt, SetupFailed } from '../loop/ports.js';
 import { createNotifier } from '../notify/index.js';
 import type { HostEnv } from '../paths.js';
+import { SandboxLost } from '../sandbox/types.js';
 import { preloadSecretScanner } from '../snapshot/secrets.js';
 import { runAccount } from './budgets.js';
-import { deadlineOf, Stopper, watchForStop } from './control.js';
+import { deadlineOf, Stopper, unlessAborted, watchForStop } from './control.js';
 import { openJsonLog, progressLog } from './logs.js';
 import { openRig, type Rig } from './rig.js';
 
@@ -67,12 +68,15 @@ async function driveWithRig(
   const { state, files } = journal;
   const deadline = deadlineOf(state);
   let closed = false;
+  let unrecorded: Error | undefined;
   // Events come from sockets and timers too, where a throw would end the process and not the run.
   const record = (event: EventBody) => {
     try {
-      if (!closed) journal.append(event);
+      // A shorter event might still fit, but would follow from one that is missing.
+      if (!closed && !unrecorded) journal.append(event);
     } catch (error) {
-      stopper.stop('now', error as Error);
+      unrecorded = error as Error;
+      stopper.stop('now', unrecorded);
     }
   };
   const unwatch = watchForStop(stopper, files, deadline);
@@ -86,14 +90,13 @@ async function driveWithRig(
       env,
       config,
       agents,
-      deadline: deadline.at,
-      signal: stopper.soon,
+      timeLeftMs: deadline.leftMs,
     });
-    rig = await unlessAborted(opening, stopper.soon);
+    rig = await unlessAborted(opening, stopper.soon, (late) => late.close());
     preloadSecretScanner();
     await recoverSpend(rig, state, record);
     const { step } = rig;
-    return await (instead?.drive ?? drive)({
+    const ending = await (instead?.drive ?? drive)({
       state,
       record,
       store: rig.store,
@@ -104,15 +107,15 @@ async function driveWithRig(
       },
       stopSoon: stopper.soon,
       stopNow: stopper.now,
-      deadline: deadline.at,
+      timeLeftMs: deadline.leftMs,
       sleepUntil: (time) => stopper.sleepUntil(time),
-      conversation: {
-        load: () => (existsSync(files.session) ? readFileSync(files.session) : undefined),
-        save: (session) =>
-          session ? writeFileSync(files.session, session) : rmSync(files.session, { force: true }),
-      },
+      conversation: { load: () => loadSession(files), save: (session) => saveSession(files, session) },
     });
+    // An ending may rest on a verdict that was never recorded, and so on a head that the run does not have.
+    if (unrecorded) throw unrecorded;
+    return ending;
   } catch (error) {
+    if (unrecorded && !(error instanceof SecurityError)) throw unrecorded;
     // Ctrl-C also reaches child processes, whose failure is then not the news.
     throw stopper.soon.aborted && !(error instanceof SecurityError || error instanceof Halt)
       ? stopper.soon.reason
@@ -134,18 +137,23 @@ async function recoverSpend({ ledger }: Rig, state: RunState, record: Context['r
   if (usd > 1e-6) record({ type: 'spend.recovered', usd });
 }
 
-function unlessAborted<T>(promise: Promise<T>, signal: AbortSignal): Promise<T> {
-  return new Promise((resolve, reject) => {
-    promise.then(resolve, reject);
-    if (signal.aborted) reject(signal.reason);
-    signal.addEventListener('abort', () => reject(signal.reason), { once: true });
-  });
-}
-
 function endingOf(error: unknown, { id }: RunState): Ending {
   if (error instanceof Halt) return error.ending;
   const cure = error instanceof RoundpenError ? error.cure : undefined;
   if (error instanceof SecurityError)
     return { status: 'security', reason: error.message, next: cure ?? `roundpen review ${id}` };
-  return { status: 'error', reason: messageOf(error), next: cure ?? `roundpen resume ${id}` };
+  const reason = messageOf(error);
+  const resume = `roundpen resume ${id}`;
+  if (isDiskFull(error)) return { status: 'error', reason, next: `Free some disk space, then: ${resume}` };
+  if (error instanceof SandboxLost && !error.limit)
+    return { status: 'error', reason, next: `Check that the engine is running, then: ${resume}` };
+  return { status: 'error', reason, next: cure ?? resume };
+}
+
+/** By its words, since it may come from Node, from git or through the gateway. */
+function isDiskFull(error: unknown): boolean {
+  return (
+    !(error instanceof SetupFailed) &&
+    /ENOSPC|EDQUOT|no space left|disk is full|quota exceeded/i.test(messageOf(error))
+  );
 }

@@ -47,22 +47,13 @@ export interface RigOptions {
   config: OperatorConfig;
   /** The agents that will run, whose keys must be there before anything else is done. */
   agents: Agent[];
-  deadline: number;
-  signal: AbortSignal;
+  timeLeftMs(): number;
 }
 
 // Checks may still be running at the deadline.
 const LIFETIME_MARGIN_MS = 30 * 60_000;
 
-export async function openRig({
-  state,
-  record,
-  env,
-  config,
-  agents,
-  deadline,
-  signal,
-}: RigOptions): Promise<Rig> {
+export async function openRig({ state, record, env, config, agents, timeLeftMs }: RigOptions): Promise<Rig> {
   const { loop } = state;
   const home = stateHome(env);
   const policy = parseFrozenPolicy(state.policy);
@@ -101,7 +92,7 @@ export async function openRig({
       pids: loop.limits.pids,
       diskBytes: loop.limits.disk,
     },
-    lifetimeMs: Math.max(0, deadline - Date.now()) + LIFETIME_MARGIN_MS,
+    lifetimeMs: Math.max(0, Math.round(timeLeftMs())) + LIFETIME_MARGIN_MS,
   });
   const pool = new Pool(
     store,
@@ -111,7 +102,7 @@ export async function openRig({
     ...{ engine, store, repository, image, loop, spec, progress },
     base: state.base,
     policyHash: state.policyHash,
-    runSetup: (sandbox, snapshot) => runSetup(parts, sandbox, snapshot, signal),
+    runSetup: (sandbox, snapshot, signal) => runSetup(parts, sandbox, snapshot, signal),
   });
 
   return {

@@ -41,7 +41,7 @@ export function createStep(parts: StepParts, environments: Environments, pool: P
   return async (request, work) => {
     const { role, snapshot, signal } = request;
     signal.throwIfAborted();
-    const environment = await environments.of(snapshot);
+    const environment = await environments.of(snapshot, signal);
     const view = viewOf(parts, request);
     const onWait = () =>
       record({ type: 'notice', level: 'info', text: `Waiting for the lock "${state.loop.lock}"` });

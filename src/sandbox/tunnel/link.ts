@@ -36,6 +36,8 @@ export interface CallOptions {
 const MAX_UNPARSED_BYTES = 128 * 2 ** 20;
 const MAX_MESSAGE_BYTES = 64 * 1024;
 const PATIENCE_MS = 120_000;
+const PULSE_MS = 5000;
+const MOST_MISSED_PULSES = 12;
 
 /** The host's HTTP/2 session with one program in a sandbox. It believes nothing that the program says. */
 export class Link {
@@ -91,6 +93,23 @@ export class Link {
   /** Why the link has ended, if it has. */
   get failure(): Error | undefined {
     return this.#end.signal.reason;
+  }
+
+  /**
+   * Ends the link once the program has been silent for a minute, as in a sandbox that was paused. It counts
+   * beats and not time, so that a host that was itself suspended blames no sandbox.
+   */
+  watchPulse(): void {
+    let missed = 0;
+    this.channel.input.on('data', () => {
+      missed = 0;
+    });
+    const beat = setInterval(() => {
+      missed += 1;
+      if (missed > MOST_MISSED_PULSES) this.close('stopped answering');
+      else if (missed === 1 && !this.#session.destroyed) this.#session.ping(() => {});
+    }, PULSE_MS).unref();
+    this.ended.then(() => clearInterval(beat));
   }
 
   /** Ends the link over something that no honest program does. */

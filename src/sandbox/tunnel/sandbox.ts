@@ -56,6 +56,7 @@ export class TunnelSandbox implements Sandbox {
       await sandbox.dispose();
       throw failure;
     }
+    sandbox.#relay.watchPulse();
     acceptConnections(sandbox.#relay, (connection, address) => {
       const handler = sandbox.#handlers.get(address);
       if (handler) handler(connection);
