@@ -58,5 +58,6 @@ function anchor(dir: string, glob: string): string {
 }
 
 function escapeGlob(path: string): string {
-  return path.replace(/[\\*?[\]{}()!+@|"$^]/g, '\\$&');
+  // picomatch collapses a run of backslashes, even of escaped ones.
+  return path.replace(/[\\*?[\]{}()!+@|"$^]/g, (char) => (char === '\\' ? '\\x5c' : `\\${char}`));
 }

@@ -91,7 +91,8 @@ async function withPrivateEngine(connectDocker, use) {
   }
 }
 
-function dockerd(data, sockets, host) {
+/** The command line of a private engine. */
+export function dockerd(data, sockets, host) {
   return [
     findProgram('dockerd'),
     ...['--data-root', join(data, 'data'), '--exec-root', join(sockets, 'exec')],

@@ -54,7 +54,8 @@ export function lastJson(answer: string): unknown {
   const starts = [...answer.matchAll(/(?<=^|\s)[[{]/g)].slice(0, 200).map(({ index }) => answer.slice(index));
   for (const candidate of [answer, ...starts, fenced ?? '']) {
     try {
-      return JSON.parse(candidate);
+      // What is nested too deep to be written again could never be journalled.
+      return JSON.parse(JSON.stringify(JSON.parse(candidate)));
     } catch {}
   }
   return undefined;

@@ -5,6 +5,7 @@ import { type LoadedLoop, loadLoop } from '../config/load-loop.js';
 import { type Limits, limitsSchema } from '../config/loop-schema.js';
 import { loadOperatorConfig } from '../config/operator.js';
 import { parseWith } from '../config/parse.js';
+import { checkSize } from '../config/repo-file.js';
 import type { Confirm } from '../config/trust.js';
 import { UsageError } from '../errors.js';
 import { globFromRoot } from '../globs.js';
@@ -44,6 +45,7 @@ export async function reopen(files: RunFiles, request: Resume): Promise<Journal>
         'To send it back, add --feedback "what to change".',
       );
     }
+    checkSize('The feedback', Buffer.byteLength(request.feedback ?? ''));
     const raised = givenLimits(request.limits ?? {});
     const reloaded = await bindHere(state, request);
     const limits = { ...(reloaded ?? state).loop.limits, ...raised };
