@@ -38,6 +38,8 @@ export type EventBody =
   | { type: 'run.prepared'; engine: string; image: { id: string; name: string } }
   | { type: 'notice'; level: 'info' | 'warning'; text: string }
   | { type: 'base.measured'; checks: CheckResult[]; tasks: Task[] }
+  /** After a reload, what the new checks give at a head that is past the base. */
+  | { type: 'head.measured'; checks: CheckResult[] }
   | { type: 'step.started'; step: string; role: Role; snapshot: string; iteration?: number }
   | { type: 'step.ended'; step: string; ms: number }
   | { type: 'activity'; step: string; activity: Activity }

@@ -113,9 +113,12 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       break;
     case 'base.measured':
       state.baseChecks = event.checks;
-      state.headChecks = event.checks;
+      if (state.head === state.base) state.headChecks = event.checks;
       // A reloaded loop measures the base again; the tasks stay as they were frozen.
       if (state.tasks.length === 0) state.tasks = event.tasks.map(taskState);
+      break;
+    case 'head.measured':
+      state.headChecks = event.checks;
       break;
     case 'step.started':
       state.openSteps[event.step] = event.iteration;
@@ -188,8 +191,9 @@ export function applyEvent(state: RunState, event: RunEvent): void {
 type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
 function resume(state: RunState, event: Event<'run.resumed'>): void {
-  if (event.reloaded)
-    Object.assign(state, event.reloaded, { baseChecks: undefined, confirmation: undefined, imported: false });
+  // What was measured or ruled before answered another loop's questions, or was another machine's word.
+  const unproven = { baseChecks: undefined, confirmation: undefined, rulings: [] };
+  if (event.reloaded) Object.assign(state, event.reloaded, unproven, { imported: false });
   const allowEdit = [...state.loop.allowEdit, ...(event.allowEdit ?? [])];
   state.loop = { ...state.loop, limits: event.limits, allowEdit };
   state.status = 'running';
@@ -211,6 +215,10 @@ function endIteration(state: RunState, { type: _, at, ...outcome }: Event<'itera
     state.headChecks = outcome.checks;
     state.feedback = undefined;
   }
+  // A report is sent back for another answer, which need change no file.
+  const reportsOnly = state.loop.checks.length === 0;
+  if (reportsOnly && outcome.verdict === 'unchanged' && outcome.ending === 'finished')
+    state.feedback = undefined;
   state.tasks.push(...outcome.addedTasks.map((task) => ({ ...taskState(task), added: true })));
   for (const ending of outcome.tasks) endTask(state, ending);
 }

@@ -19,11 +19,14 @@ export interface Head {
 /** Measures where the run stands, before any spend: the base once, and after a resume the head. */
 export async function measureHead(context: Context): Promise<Head> {
   const { state, stopSoon: signal } = context;
-  if (!state.baseChecks) await measureBase(context);
+  const afresh = !state.baseChecks;
+  if (afresh) await measureBase(context);
   const checks =
     state.head === state.base
       ? (state.baseChecks ?? []).filter((check) => !check.heldOut)
       : await measure(context, { snapshot: state.head, signal }, openChecks(state.loop, state.tasks));
+  if (afresh && state.head !== state.base)
+    context.record({ type: 'head.measured', checks: forJournal(checks) });
   const head = { checks, checked: state.head };
   haltOnSecurityFailure(context, state.head === state.base ? (state.baseChecks ?? []) : checks);
   await closeFinishedTasks(context, head);

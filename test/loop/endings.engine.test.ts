@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { writeFiles } from '../support/temp.js';
 import { note, runIn, runLoop, script } from './scripted.js';
 
 describe('what counts as done', () => {
@@ -43,6 +44,28 @@ describe('what counts as done', () => {
     );
     expect(run).toMatchObject({ status: 'complete', verdicts: ['accepted', 'accepted'] });
     expect(run.rulings.map((it) => it.ruling)).toEqual(['not-met', 'met', 'not-met']);
+  });
+
+  test('after a reload, no ruling on the old goal counts, and the checks shown are those of the head', async () => {
+    const ruling = (word) => `echo '{"ruling": "${word}"}'`;
+    const judge = {
+      command: `if grep -q Begin. && test -f one; then ${ruling('met')}; else ${ruling('not-met')}; fi`,
+    };
+    const loop = { agent: script('touch one'), judge, checks: ['test -f one'], limits: { iterations: 1 } };
+    const { status, repository } = await runLoop({}, { ...loop, goal: 'Begin.' });
+    expect(status).toBe('complete');
+    writeFiles(repository.dir, { 'roundpen.yaml': JSON.stringify({ ...loop, goal: 'Finish.' }) });
+    expect(await repository.json('resume', '--reload')).toMatchObject({
+      status: 'iteration-limit',
+      rulings: [{ ruling: 'not-met' }],
+      checks: [{ passed: true }],
+    });
+  });
+
+  test('a report that is sent back is answered once more', async () => {
+    const { repository } = await runLoop({}, { agent: script('echo Short', 'echo Long'), checks: 'none' });
+    const run = await repository.json('resume', '--feedback', 'Say more.');
+    expect(run).toMatchObject({ status: 'unverified', result: 'Long' });
   });
 
   test('an impossible goal ends the run as blocked', async () => {
