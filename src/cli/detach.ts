@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { openSync } from 'node:fs';
 import { join } from 'node:path';
-import { EnvironmentError } from '../errors.js';
+import { EnvironmentError, UsageError } from '../errors.js';
 import { runFiles } from '../journal/files.js';
 import { Journal } from '../journal/journal.js';
 import { recordOf } from '../journal/record.js';
@@ -42,6 +42,11 @@ export async function detach(journal: Journal, { json }: { json?: boolean }): Pr
 
 export async function driveDetached(id: string): Promise<void> {
   const journal = await Journal.open(runFiles(process.env, id));
+  // Its policy is still the other machine's, and could name a command to run on this one.
+  if (journal.state.imported) {
+    journal.close();
+    throw new UsageError(`Run ${id} was imported.`, `Go on with it by: roundpen resume ${id}`);
+  }
   journal.listen((event) => {
     if (event.type === 'run.prepared' && process.connected) process.send?.('ready', () => {});
   });

@@ -1,5 +1,4 @@
 import { rmSync } from 'node:fs';
-import { join } from 'node:path';
 import { z } from 'zod';
 import { type LoadedLoop, loadLoop } from '../config/load-loop.js';
 import { type Limits, limitsSchema } from '../config/loop-schema.js';
@@ -88,7 +87,8 @@ export async function bindHere(state: RunState, request: Resume): Promise<Frozen
   const { env, reload, policy = [] } = request;
   if (!reload && !state.imported && policy.length === 0) return undefined;
   const source = state.source ?? { prefix: state.loop.dir };
-  const repository = await openRepository(join(state.repository.root, source.prefix ?? ''), env);
+  // Git is not started in the folder itself: an imported run chose it, and it could pose as a repository.
+  const repository = { ...(await openRepository(state.repository.root, env)), prefix: source.prefix ?? '' };
   const overrides = {
     ...source.overrides,
     limits: { ...Object(source.overrides?.limits), ...request.limits },

@@ -1,6 +1,7 @@
-import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync, gzipSync } from 'node:zlib';
+import { execa } from 'execa';
 import { beforeAll, expect, test } from 'vitest';
 import { applyRun } from '../../src/deliver/apply.js';
 import { exportRun } from '../../src/deliver/archive/export.js';
@@ -9,10 +10,11 @@ import { UsageError } from '../../src/errors.js';
 import { runFiles, runsDir } from '../../src/journal/files.js';
 import { loadRun } from '../../src/journal/runs.js';
 import { storeOf } from '../../src/review/open.js';
+import { bindHere } from '../../src/run/resume.js';
 import { openRepository } from '../../src/snapshot/repository.js';
 import { madeUpToken } from '../snapshot/fixtures.js';
 import { blob, commit, pack, tree } from '../snapshot/packs.js';
-import { cleanEnv } from '../support/cli.js';
+import { CLI, cleanEnv } from '../support/cli.js';
 import { git, tempDir, tempRepo, writeFiles } from '../support/temp.js';
 import { recordedRun } from './recorded.js';
 
@@ -91,6 +93,30 @@ test('a run arrives whole, bound to this repository, with no grant and no secret
   await applyRun(files, { env });
   expect(git(dir, 'rev-parse', run.branch)).toBe(run.head);
   await expect(receive(exported)).rejects.toThrow(/already here/);
+});
+
+test('an imported run gives no advice, and is driven only once it is bound to this repository', async () => {
+  const { dir, env, receive } = await otherMachine();
+  const policy = 'allow: [{ host: out.test }]';
+  mkdirSync(join(dir, 'inner'));
+  git(join(dir, 'inner'), 'init', '-q');
+  writeFiles(dir, { 'inner/open.yaml': policy });
+  const id = await receive(
+    tampered((lines) => {
+      Object.assign(lines[1].loop, { dir: 'inner', policy: ['open.yaml'] });
+      lines.at(-1).next = 'roundpen drive';
+    }),
+  );
+  const { state } = await loadRun(runFiles(env, id));
+  expect(state.ending).toEqual({ status: 'complete', reason: 'It ended.' });
+  await expect(bindHere(state, { env })).rejects.toThrow('inner/open.yaml is not trusted');
+  const options = {
+    env: { ...env, DOCKER_HOST: `unix://${dir}/none.sock` },
+    extendEnv: false,
+    reject: false,
+  };
+  const driven = await execa(process.execPath, [CLI, 'drive', id], options);
+  expect(driven).toMatchObject({ exitCode: 2, stderr: expect.stringContaining('was imported') });
 });
 
 test('a damaged or forged file is refused, and leaves no run', async () => {

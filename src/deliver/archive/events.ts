@@ -114,6 +114,7 @@ const FIELDS = {
   'run.prepared': { engine: text, image: z.object({ id: text, name: text }) },
   notice: { level: z.enum(['info', 'warning']), text },
   'base.measured': { checks, tasks },
+  'head.measured': { checks },
   'step.started': { step: text, role: word, snapshot: commit, iteration: amount.optional() },
   'step.ended': { step: text, ms: amount },
   activity: { step: text, activity },
@@ -165,7 +166,8 @@ const FIELDS = {
   waiting: { reason: text, until: text },
   'judge.ruled': { commit, ruling: word, reason: text },
   'head.confirmed': { commit, checks },
-  'run.ended': { status: word, reason: text, next: text.optional(), result: z.unknown().optional() },
+  // Without `next`, which is shown as roundpen's own advice on what to type.
+  'run.ended': { status: word, reason: text, result: z.unknown().optional() },
 } satisfies Partial<Record<EventBody['type'], z.ZodRawShape>>;
 
 const envelope = z.object({ type: text, at: z.iso.datetime() });
