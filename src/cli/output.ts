@@ -9,7 +9,7 @@ export function progress(...lines: string[]): void {
 }
 
 // JSON leaves these as they are, and a terminal or a CI log would act on them.
-const UNSAFE = /[\u007f-\u009f\u2028\u2029\p{Cf}]|#(?=#\[)/gu;
+const UNSAFE = /[\u007f-\u009f\u2028\u2029\p{Cf}]|#(?=#[a-z]{0,16}\[)/giu;
 
 /** One line of JSON that is safe to show, and parses to the same value. */
 export function safeJson(value: unknown, indent?: number): string {
