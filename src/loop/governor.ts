@@ -108,6 +108,10 @@ function onPlan({ tasks }: RunState, { task }: Iteration): boolean {
   return task !== undefined && tasks.some(({ id }) => id === task.id);
 }
 
-export function steer({ id }: RunState): string {
+export function steer({ id, iterations }: RunState): string {
+  // The program under test can be taken for a test script, and then no feedback would get it changed.
+  const guarded = iterations.at(-1)?.vetoes.some(({ kind }) => kind === 'test-runner');
+  if (guarded)
+    return `roundpen resume ${id} --feedback "<what to do differently>", or --allow-edit <a file that it may change>`;
   return `roundpen resume ${id} --feedback "<what to do differently>"`;
 }

@@ -89,3 +89,9 @@ describe('with a plan', () => {
     expect(readyTasks(tasks).map(({ id }) => id)).toEqual(['b']);
   });
 });
+
+test('a run that stalls on a guarded script says how to free it', () => {
+  const next = (kind) => govern(stateAfter({}, history('RR', { vetoes: [{ kind, message: '' }] })), 0)?.next;
+  expect(next('test-runner')).toContain('--allow-edit');
+  expect(next('secret')).not.toContain('--allow-edit');
+});
