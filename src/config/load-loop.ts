@@ -9,7 +9,7 @@ import { type Loop, loopSchema, type ParsedLoop } from './loop-schema.js';
 import { closest, parseWith, respell } from './parse.js';
 import { planningPrompt, TASK_PROMPT } from './prompts.js';
 import { readYaml } from './read.js';
-import { checkSize, readRepoFile, repoPath } from './repo-file.js';
+import { checkSize, readRepoFile, repoPath, requireYamlName } from './repo-file.js';
 import { decodeText } from './text.js';
 
 type Keys = Record<string, unknown>;
@@ -27,6 +27,8 @@ export interface LoadedLoop {
   file?: LoopFile;
   dockerfile?: { path: string; content: Buffer };
   workflow?: { path: string; content: Buffer };
+  /** The files that the loop file names for the agent to read. */
+  shown?: string[];
   warnings: string[];
 }
 
@@ -88,7 +90,7 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
       : { from: typeof image === 'string' ? image : undefined },
     output:
       typeof output === 'string'
-        ? Object(schemaFile && readYaml(schemaFile.content, schemaFile.path))
+        ? Object(schemaFile && readYaml(schemaFile.content, requireYamlName(schemaFile.path)))
         : output,
     setup: parsed.setup && { ...parsed.setup, inputs: parsed.setup.inputs && globs(parsed.setup.inputs) },
     protect: globs(parsed.protect),
@@ -98,7 +100,10 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
     planOnly: request.planOnly,
   };
   checkCoherence(loop, where);
-  return { loop, file, dockerfile, workflow: script, warnings };
+  const shown = [request.overrides?.prompt ? undefined : promptFile, schemaFile].flatMap(
+    (it) => it?.path ?? [],
+  );
+  return { loop, file, dockerfile, workflow: script, shown, warnings };
 }
 
 /** A loop file's keys as written, before any is checked. */

@@ -45,6 +45,12 @@ export function readRepoFile(root: string, path: string): Buffer | undefined {
   return readFileSync(at);
 }
 
+/** A file that does not parse is quoted in the error, so a loop must not be able to pass `.env` off as one. */
+export function requireYamlName(path: string): string {
+  if (/\.(ya?ml|json)$/i.test(path)) return path;
+  throw new UsageError(`${path} is not named as YAML or JSON.`, 'End its name with .yaml or .json.');
+}
+
 export function checkSize(name: string, bytes: number): void {
   if (bytes <= MOST_FILE_BYTES) return;
   throw new UsageError(

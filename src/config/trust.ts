@@ -51,16 +51,18 @@ const GIB = 1024 ** 3;
 
 /** The limits of `loop` that pass the ceiling, but for those that the operator has set. */
 export function overCeiling(loop: Loop, ceiling: Ceiling, operatorSet: string[]): string[] {
-  const bounds: [keyof Limits | 'parallel', number, (value: number) => string][] = [
+  const bounds: [keyof Limits | 'parallel' | 'services', number, (value: number) => string][] = [
     ['usd', ceiling.usd ?? 25, formatUsd],
     ['time', ceiling.time ?? 10 * 3_600_000, formatDuration],
     ['memory', 16 * GIB, formatSize],
     ['disk', 50 * GIB, formatSize],
     ['pids', 16_384, String],
     ['parallel', 8, String],
+    ['services', 8, String],
   ];
+  const asked = { ...loop.limits, parallel: loop.parallel, services: Object.keys(loop.services).length };
   return bounds.flatMap(([key, most, format]) => {
-    const value = Number(key === 'parallel' ? loop.parallel : loop.limits[key]);
+    const value = Number(asked[key]);
     return value > most && !operatorSet.includes(key)
       ? [`${key}: ${format(value)}, over the ceiling of ${format(most)}`]
       : [];

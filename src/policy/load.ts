@@ -5,7 +5,7 @@ import { dirname, isAbsolute, join, posix, relative, resolve, sep } from 'node:p
 import type { Loop } from '../config/loop-schema.js';
 import { closest, parseWith } from '../config/parse.js';
 import { readYaml } from '../config/read.js';
-import { checkSize, readRepoFile, repoPath } from '../config/repo-file.js';
+import { checkSize, readRepoFile, repoPath, requireYamlName } from '../config/repo-file.js';
 import { UsageError } from '../errors.js';
 import type { Phase } from '../gateway/types.js';
 import type { HostEnv } from '../paths.js';
@@ -133,7 +133,7 @@ class Loader {
       const path = repoPath(place.dir, entry);
       const content = readRepoFile(repository.root, path);
       if (!content) throw unknownPolicy(entry, path);
-      this.files.add(path);
+      this.files.add(requireYamlName(path));
       return { path, content };
     }
     const path = resolve(place.dir, entry.replace(/^~(?=\/)/, env.HOME || homedir()));

@@ -13,6 +13,7 @@ import { readPlan } from '../plan/read.js';
 import { loadPolicy } from '../policy/load.js';
 import { mayWrite, type Policy } from '../policy/policy.js';
 import { openEngine } from '../sandbox/open.js';
+import { repositoryGit } from '../snapshot/repository.js';
 import type { Repository, Store } from '../snapshot/types.js';
 
 export interface Operator {
@@ -60,7 +61,7 @@ export async function freeze(
       wants: ['to run on this machine, outside any sandbox'],
     });
   if (file && !isTrusted(env, file.content)) {
-    const wants = await wantsOf(loop, policy, operator);
+    const wants = [...(await wantsOf(loop, policy, operator)), ...(await privateFiles(repository, loaded))];
     if (wants.length > 0) await ask({ file: file.path, content: file.content, wants });
   }
   return {
@@ -93,6 +94,19 @@ export async function wantsOf(
     const engine = await openEngine({ env, runtime: config.runtime });
     if (!(await engine.hasImage(image)))
       wants.push(`the image ${image}, which is neither official nor on this engine`);
+  }
+  return wants;
+}
+
+/** A working tree also holds what git does not track, such as `.env`. A loop that came by git may not read that. */
+async function privateFiles(repository: Repository, { file, shown = [] }: LoadedLoop): Promise<string[]> {
+  const doubtful = shown.filter((path) => !/\.md$|(prompt|schema)[^/]*$/i.test(path));
+  if (!file?.inRepository || doubtful.length === 0) return [];
+  const git = repositoryGit(repository).with({ env: { GIT_LITERAL_PATHSPECS: '1' } });
+  const isTracked = async (path: string) => (await git.text(['ls-files', '--', path])) !== '';
+  const wants: string[] = [];
+  for (const path of (await isTracked(file.path)) ? doubtful : []) {
+    if (!(await isTracked(path))) wants.push(`to show the agent ${path}, which git does not track`);
   }
   return wants;
 }

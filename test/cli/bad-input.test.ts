@@ -73,6 +73,30 @@ test("a stranger's loop file gains no budget, host or build until each file is t
   expectRefusal(await roundpen('run', '--usd', '99'), 3, /none\.sock/);
 });
 
+test("a stranger's loop file reads no untracked file, and starts no crowd of services", async () => {
+  const services = Array.from({ length: 9 }, (_, at) => `s${at}: { image: redis, ports: ${at + 1} }`);
+  const loops = { a: 'prompt: .env', b: 'policy: .env', c: 'output: .env', d: `services: { ${services} }` };
+  const files = Object.entries({ ...loops, e: 'prompt: task.txt', f: 'prompt: mine.md' }).map(
+    ([name, line]) => [`.roundpen/${name}.yaml`, `agent: { command: cat }\nchecks: none\n${line}\n`],
+  );
+  const { dir, roundpen } = project({ ...Object.fromEntries(files), 'task.txt': 'Do it' }, NO_ENGINE);
+  writeFiles(dir, { '.env': 'PASSWORD: canary: value', 'mine.md': 'Do it' });
+  const refusals = {
+    a: /\.env, which git does not track/,
+    b: /not named as/,
+    c: /not named as/,
+    d: /services: 9/,
+  };
+  for (const [name, message] of Object.entries(refusals)) {
+    const ran = await roundpen('run', name);
+    expectRefusal(ran, 2, message);
+    expect(ran.stderr).not.toContain('canary');
+  }
+  for (const args of [['e'], ['f'], ['a', '--prompt-file', '.env']]) {
+    expectRefusal(await roundpen('run', ...args), 3, /none\.sock/);
+  }
+});
+
 test('untrusted input does not meet a credential that may write, unless the operator says so', async () => {
   const policy =
     'allow: [{ host: api.test, methods: [POST], credential: api }]\ncredentials: { api: { env: API_TOKEN, header: "Authorization: Bearer {}" } }';
