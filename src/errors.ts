@@ -36,3 +36,10 @@ export function unlessMissing<T>(action: () => T): T | undefined {
     throw error;
   }
 }
+
+/** Whether a message tells of a full disk. Git has several ways to say so, and two that leave the cause out. */
+export function saysDiskFull(message: string): boolean {
+  return /no space left|out of diskspace|disk is full|quota exceeded|unable to write new.index|couldn't write '/im.test(
+    message,
+  );
+}

@@ -1,6 +1,6 @@
 import type { Agent } from '../config/loop-schema.js';
 import { loadOperatorConfig, type OperatorConfig } from '../config/operator.js';
-import { messageOf, RoundpenError, SecurityError } from '../errors.js';
+import { messageOf, RoundpenError, SecurityError, saysDiskFull } from '../errors.js';
 import { cacheWarning } from '../gateway/model/cache-warning.js';
 import type { Ending, EventBody } from '../journal/events.js';
 import { loadSession, saveSession } from '../journal/files.js';
@@ -144,16 +144,9 @@ function endingOf(error: unknown, { id }: RunState): Ending {
     return { status: 'security', reason: error.message, next: cure ?? `roundpen review ${id}` };
   const reason = messageOf(error);
   const resume = `roundpen resume ${id}`;
-  if (isDiskFull(error)) return { status: 'error', reason, next: `Free some disk space, then: ${resume}` };
+  if (saysDiskFull(reason) && !(error instanceof SetupFailed))
+    return { status: 'error', reason, next: `Free some disk space, then: ${resume}` };
   if (error instanceof SandboxLost && !error.limit)
     return { status: 'error', reason, next: `Check that the engine is running, then: ${resume}` };
   return { status: 'error', reason, next: cure ?? resume };
-}
-
-/** By its words, since it may come from Node, from git or through the gateway. */
-function isDiskFull(error: unknown): boolean {
-  return (
-    !(error instanceof SetupFailed) &&
-    /ENOSPC|EDQUOT|no space left|disk is full|quota exceeded/i.test(messageOf(error))
-  );
 }

@@ -1,6 +1,6 @@
 import { spawn } from 'node:child_process';
 import { Readable } from 'node:stream';
-import { codeOf, EnvironmentError } from '../errors.js';
+import { codeOf, EnvironmentError, saysDiskFull } from '../errors.js';
 import type { HostEnv } from '../paths.js';
 import { decodeFields } from './names.js';
 
@@ -29,7 +29,7 @@ export class GitError extends EnvironmentError {
   ) {
     super(
       `git ${command} failed: ${exceeded ? `it passed its ${exceeded} limit` : stderr}`,
-      /No space left|quota exceeded/i.test(stderr) ? 'Free some disk space, and try again.' : undefined,
+      saysDiskFull(stderr) ? 'Free some disk space, and try again.' : undefined,
     );
   }
 }

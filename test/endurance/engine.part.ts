@@ -1,4 +1,4 @@
-import { mkdtempSync, rmSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
@@ -72,6 +72,17 @@ test('a run goes on when the engine restarts under its agent, and under its chec
   await start();
   await it.expectWhole(await running, { containers });
   expect(it.model.requests).toHaveLength(3);
+});
+
+test('a run goes on when the engine freezes for longer than a sandbox may be silent', async () => {
+  async function freeze() {
+    const pid = Number(readFileSync(join(sockets, 'pid'), 'utf8'));
+    process.kill(pid, 'SIGSTOP');
+    await until(() => it.events('waiting').length > 0).finally(() => process.kill(pid, 'SIGCONT'));
+  }
+  const turn = (call) => (call === 2 ? { text: WORK, wait: freeze() } : call === 1 ? WORK : FINISH);
+  const it = await subject(turn, { env });
+  await it.expectWhole(await it.record('run'), { containers });
 });
 
 test('a run whose engine stays away stops, and resumes once it is back', async () => {
