@@ -9,7 +9,7 @@ import { dockerfileStep } from './layers.js';
 import { pinnedPart } from './parts.js';
 import { type Builder, tagFor } from './store.js';
 
-const PACKAGES = ['ca-certificates', 'git', 'procps'];
+const PACKAGES = ['ca-certificates', 'curl', 'git', 'procps'];
 const APT_CURE = 'Check that `apt-get update` works on this machine.';
 
 export function canBuildFromPackages(): boolean {
