@@ -3,6 +3,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { z } from 'zod';
 import { codeOf, EnvironmentError } from '../errors.js';
+import { withoutModelKeys } from '../keys.js';
 import type { HostEnv } from '../paths.js';
 
 const LONGEST_SECRET = 16_384;
@@ -66,7 +67,7 @@ async function readSource(source: CredentialSource, env: HostEnv): Promise<strin
   const result = await execa(source.command ?? '', {
     shell: true,
     cwd: home,
-    env,
+    env: withoutModelKeys(env),
     extendEnv: false,
     stdin: 'ignore',
     stderr: 'ignore',

@@ -6,6 +6,7 @@ import { type Ask, approve, type Confirm, isOfficialImage, isTrusted, overCeilin
 import { UsageError } from '../errors.js';
 import { listSome } from '../format.js';
 import type { Frozen } from '../journal/events.js';
+import { refuseModelKey } from '../keys.js';
 import { compileOutputSchema } from '../loop/answer.js';
 import { agentsOf } from '../loop/judge.js';
 import type { HostEnv } from '../paths.js';
@@ -37,6 +38,9 @@ export async function freeze(
   const ask = (question: Ask) => approve(env, question, operator.confirm);
   for (const agent of agentsOf(loop))
     checkAgent(agent, agent === loop.agent ? loop : { gate: false, context: 'fresh' });
+  for (const variables of [loop.env, ...Object.values(loop.services).map((it) => it.env)]) {
+    for (const [name, value] of Object.entries(variables)) refuseModelKey(`The variable ${name}`, value, env);
+  }
   if (loop.output) await compileOutputSchema(loop.output);
 
   const { policy, hash, files } = await loadPolicy({

@@ -8,6 +8,7 @@ import { createGateway } from '../gateway/index.js';
 import { createModelDesk } from '../gateway/model/index.js';
 import type { EventBody } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
+import { refuseModelKey } from '../keys.js';
 import { openLedger } from '../ledger/index.js';
 import type { Ledger } from '../ledger/types.js';
 import { agentsOf } from '../loop/judge.js';
@@ -56,6 +57,8 @@ const LIFETIME_MARGIN_MS = 30 * 60_000;
 export async function openRig({ state, record, env, config, agents, timeLeftMs }: RigOptions): Promise<Rig> {
   const { loop } = state;
   const home = stateHome(env);
+  const files = operatorFiles(state);
+  for (const [path, content] of Object.entries(files)) refuseModelKey(path, content, env);
   const policy = parseFrozenPolicy(state.policy);
   const ledger = openLedger(home);
   const models = createModelDesk({ env, settings: config.models, ledger, grants: policy.model });
@@ -79,7 +82,6 @@ export async function openRig({ state, record, env, config, agents, timeLeftMs }
   const companions = await companionsOf(engine, loop, progress);
   record({ type: 'run.prepared', engine: engine.description, image: { id: image.id, name: image.name } });
 
-  const files = operatorFiles(state);
   const gateway = await createGateway({ policy, env, models, localNames: Object.keys(loop.services) });
   const lockDir = loop.lock && join(home, 'locks', `named-${loop.lock}`);
   const parts: StepParts = { state, record, store, gateway, caps: config.caps, files, lockDir };

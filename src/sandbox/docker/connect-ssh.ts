@@ -2,6 +2,7 @@ import { spawn } from 'node:child_process';
 import { Agent } from 'node:http';
 import type { Socket } from 'node:net';
 import { Duplex } from 'node:stream';
+import { withoutModelKeys } from '../../keys.js';
 import type { HostEnv } from '../../paths.js';
 
 /** Reaches an engine through the user's own `ssh`, so that their config, keys and known hosts apply. */
@@ -12,7 +13,7 @@ export function sshAgent(args: string[], env: HostEnv): Agent {
 function dial(args: string[], env: HostEnv): Duplex {
   // Detached, so that Ctrl-C leaves the connection up for the clean-up that follows.
   const child = spawn('ssh', ['-T', '-o', 'BatchMode=yes', '-o', 'ConnectTimeout=20', ...args], {
-    env,
+    env: withoutModelKeys(env),
     detached: true,
   });
   const connection = new Duplex({

@@ -1,4 +1,5 @@
 import { EnvironmentError } from '../../errors.js';
+import { withoutModelKeys } from '../../keys.js';
 import type { HostEnv } from '../../paths.js';
 import { Tail } from './follow.js';
 
@@ -13,7 +14,8 @@ interface ToolOptions {
 /** Runs one of the host's package tools, and returns what it printed. */
 export async function runTool([file, ...args]: [string, ...string[]], options: ToolOptions): Promise<string> {
   const { execa } = await import('execa');
-  const { env, cwd, failure, cure } = options;
+  const { cwd, failure, cure } = options;
+  const env = withoutModelKeys(options.env);
   const result = await execa(file, args, { env, cwd, extendEnv: false, stdin: 'ignore', reject: false });
   if (!result.failed) return result.stdout;
   if (result.code === 'ENOENT') {

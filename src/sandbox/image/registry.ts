@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { EnvironmentError } from '../../errors.js';
+import { withoutModelKeys } from '../../keys.js';
 import type { HostEnv } from '../../paths.js';
 import { readIfPresent } from '../docker/connect.js';
 import { readDockerConfig } from '../docker/discover.js';
@@ -42,7 +43,7 @@ async function askHelper(program: string, serveraddress: string, env: HostEnv): 
   const { execa } = await import('execa');
   const { failed, stdout } = await execa(program, ['get'], {
     input: serveraddress,
-    env,
+    env: withoutModelKeys(env),
     extendEnv: false,
     reject: false,
     timeout: HELPER_TIMEOUT_MS,
