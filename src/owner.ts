@@ -39,6 +39,17 @@ export function livenessOf(owner: Owner): 'alive' | 'dead' | 'unknown' {
   return started === '' || started === owner.started ? 'alive' : 'dead';
 }
 
+/** Whether an `Owner` that was stored as JSON is proven to be dead. */
+export function hasDied(owner: string): boolean {
+  try {
+    const maker: Owner = JSON.parse(owner);
+    // Another boot may be another machine of the same name.
+    return maker.boot === thisProcess().boot && livenessOf(maker) === 'dead';
+  } catch {
+    return false;
+  }
+}
+
 function startOf(pid: number): string {
   return orEmpty(() => {
     const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');

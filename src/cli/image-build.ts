@@ -2,6 +2,7 @@ import { loadOperatorConfig } from '../config/operator.js';
 import { imageSpecOf, localLoop } from '../doctor/local-loop.js';
 import { UsageError } from '../errors.js';
 import { enclosingRoot } from '../journal/runs.js';
+import { chooseEngine } from '../sandbox/choice.js';
 import { connectDocker } from '../sandbox/docker/connect.js';
 import { DefaultBaseUnavailable } from '../sandbox/image/base.js';
 import { buildBaseFromPackages, canBuildFromPackages } from '../sandbox/image/from-packages.js';
@@ -32,7 +33,13 @@ export async function imageBuild(loop: string | undefined, options: Options): Pr
     await buildBaseFromPackages(builder);
     return ensureImage(docker, spec, env, progress);
   });
-  print(image.name);
+  const config = loadOperatorConfig(env);
+  if (chooseEngine(env, config).engine === 'docker') return print(image.name);
+
+  const { ownImageSpec, Registry } = await import('../sandbox/kubernetes/images.js');
+  const registry = new Registry(env, config.kubernetes);
+  await registry.publish(ownImageSpec(config.kubernetes), progress);
+  print((await registry.publish(spec, progress)).name);
 }
 
 async function wantedImage(name: string | undefined, { image, agent }: Options): Promise<ImageSpec> {

@@ -1,6 +1,7 @@
 import { Command, CommanderError } from 'commander';
 import { packageVersion } from '../paths.js';
 import { addDeliverCommands } from './groups/deliver.js';
+import { addEngineOptions } from './groups/engine.js';
 import { addInitCommands } from './groups/init.js';
 import { addPolicyCommands } from './groups/policy.js';
 import { addReviewCommands } from './groups/review.js';
@@ -23,6 +24,7 @@ export function createProgram(): Command {
     program.commandsGroup(heading);
     for (const add of adders) add(program);
   }
+  addEngineOptions(program);
   return program;
 }
 

@@ -6,6 +6,7 @@ import { modelSettingsSchema } from '../gateway/model/settings.js';
 import { pushSettings } from '../github/settings.js';
 import { notifySettingsSchema } from '../notify/settings.js';
 import { configFile, type HostEnv } from '../paths.js';
+import { kubernetesSettingsSchema } from '../sandbox/kubernetes/settings.js';
 import { parseWith } from './parse.js';
 import { resolvePolicyNames } from './policy-names.js';
 import { readYaml } from './read.js';
@@ -16,6 +17,8 @@ const cap = z.strictObject({ usd: dollars.optional(), tokens: count.optional() }
 /** What only the operator decides. No file in a repository can set any of it. */
 const operatorSchema = z.strictObject({
   version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  engine: z.enum(['docker', 'kubernetes']).default('docker'),
+  kubernetes: kubernetesSettingsSchema.prefault({}),
   runtime: z.string().optional(),
   models: modelSettingsSchema.prefault({}),
   notify: notifySettingsSchema.prefault({}),

@@ -10,7 +10,7 @@ const ENGINE_CURE = 'The engine did not apply what it was asked to. Update it, o
 const SHORTEST_SECRET = 12;
 
 /** Compares what was seen inside a sandbox with what was asked for. */
-export function judgeContainment(facts: Facts, resources: Resources, env: HostEnv): Finding[] {
+export function judgeContainment(facts: Facts, resources: Resources, env: HostEnv, inPod = false): Finding[] {
   const { status, relay } = facts;
   const outward = facts.interfaces.filter((name) => name !== 'lo');
   const exposed = facts.writable.filter((path) => !OWN_FOLDERS.includes(path));
@@ -19,7 +19,12 @@ export function judgeContainment(facts: Facts, resources: Resources, env: HostEn
   const capable = ['CapEff', 'CapPrm', 'CapBnd'].some((field) => !/^0+$/.test(status[field] ?? ''));
 
   return [
-    verdict('network', 'no interface but loopback', [outward.length > 0 && `it has ${listSome(outward)}`]),
+    // A pod with an interface starts only once its cluster has been shown to isolate it.
+    inPod && outward.length > 0
+      ? verdict('network', 'denied by NetworkPolicy, which a test against a control pod found enforced', [])
+      : verdict('network', 'no interface but loopback', [
+          outward.length > 0 && `it has ${listSome(outward)}`,
+        ]),
     verdict('privileges', `user ${facts.uid}, no capabilities, and no way to gain any`, [
       facts.uid !== WORKLOAD_UID && `the agent is user ${facts.uid}`,
       capable && 'the agent has capabilities',
@@ -27,7 +32,8 @@ export function judgeContainment(facts: Facts, resources: Resources, env: HostEn
       status.NoNewPrivs === '0' && 'setuid programs can raise privileges',
     ]),
     verdict('relay', 'beyond the reach of the agent', [
-      relay.seen === 0 && 'it has no user of its own',
+      // In a pod it is in another container, out of sight.
+      !inPod && relay.seen === 0 && 'it has no user of its own',
       relay.reachable > 0 && 'the agent can signal it',
     ]),
     verdict(
@@ -45,17 +51,18 @@ export function judgeContainment(facts: Facts, resources: Resources, env: HostEn
       [leaked.length > 0 && `the sandbox has the value of ${listSome(leaked)}`],
       'Take it out of the image, and replace it: whoever has the image can read it.',
     ),
-    judgeResources(facts, resources),
+    judgeResources(facts, resources, inPod),
   ];
 }
 
-function judgeResources({ limits }: Facts, { memoryBytes, pids }: Resources): Finding {
-  const asked = `${formatSize(memoryBytes)} of memory and ${pids} processes`;
+function judgeResources({ limits }: Facts, { memoryBytes, pids }: Resources, inPod: boolean): Finding {
+  // The kernel has no limit on a pod's processes to show: roundpen counts them itself.
+  const asked = `${formatSize(memoryBytes)} of memory${inPod ? '' : ` and ${pids} processes`}`;
   const exceeds = (seen: string | undefined, most: number) => seen !== undefined && !(Number(seen) <= most);
   const witness = limits.memoryBytes && limits.pids ? 'the kernel' : 'the engine';
   return verdict('resources', `${asked} at most, by ${witness}'s account`, [
     exceeds(limits.memoryBytes, memoryBytes) && 'memory is not limited as asked',
-    exceeds(limits.pids, pids) && 'processes are not limited as asked',
+    !inPod && exceeds(limits.pids, pids) && 'processes are not limited as asked',
   ]);
 }
 

@@ -83,8 +83,8 @@ export async function examine({ cwd, env, loop: name, progress, report }: Examin
   );
   await check('limits', config, (it) => ({ value: limits, detail: describeLimits(limits, it) }));
 
-  const engine = await check('engine', config, async ({ runtime }) => {
-    const value = await openEngine({ env, runtime });
+  const engine = await check('engine', config, async (it) => {
+    const value = await openEngine({ ...it, env, progress });
     return { value, detail: value.description };
   });
   const image = await check('image', engine, async (it) => {
@@ -156,7 +156,10 @@ async function lookInside(
   const sandbox = await engine.start({ image, run: 'doctor', resources, lifetimeMs: SANDBOX_LIFETIME_MS });
   const detail = `started in ${formatDuration(performance.now() - started)}, with the settings that were asked for`;
   try {
-    return { value: judgeContainment(await probe(sandbox), resources, env), detail };
+    return {
+      value: judgeContainment(await probe(sandbox), resources, env, engine.choice.engine === 'kubernetes'),
+      detail,
+    };
   } finally {
     await sandbox.dispose();
     await engine.settle();

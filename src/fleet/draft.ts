@@ -81,7 +81,7 @@ async function begin(context: Context, env: HostEnv, stage: Stage, commission: C
   await store.keep(files.id, 'base', base);
   const { usd, tokens } = state.loop.limits;
   const { version, repository, policy, policyHash, inputs } = state;
-  return Journal.create(files, {
+  const journal = Journal.create(files, {
     ...{ type: 'run.started', format: JOURNAL_FORMAT, version, repository, policy, policyHash, inputs },
     id: files.id,
     parent: state.id,
@@ -90,6 +90,8 @@ async function begin(context: Context, env: HostEnv, stage: Stage, commission: C
     files: state.files,
     budgets: [...(state.budgets ?? []), { account: runAccount(state.id), usd, tokens }],
   });
+  if (state.choice) journal.append({ type: 'engine.chosen', choice: state.choice });
+  return journal;
 }
 
 function stageLoop(whole: Loop, name: string, { prompt, keys }: Commission): Loop {

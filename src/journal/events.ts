@@ -3,6 +3,7 @@ import type { CheckResult } from '../checks/types.js';
 import type { Limits, Loop } from '../config/loop-schema.js';
 import type { Budget, GatewayEvent } from '../gateway/types.js';
 import type { Task } from '../plan/types.js';
+import type { EngineChoice } from '../sandbox/types.js';
 import type { Veto } from '../snapshot/types.js';
 
 /** Raise it, and migrate in `read.ts`, when an event changes meaning. Readers skip events they do not know. */
@@ -35,6 +36,7 @@ export type RunEvent = EventBody & { at: string };
 export type EventBody =
   | RunStarted
   | { type: 'run.resumed'; limits: Limits; feedback?: string; allowEdit?: string[]; reloaded?: Frozen }
+  | { type: 'engine.chosen'; choice: EngineChoice }
   | { type: 'run.prepared'; engine: string; image: { id: string; name: string } }
   | { type: 'notice'; level: 'info' | 'warning'; text: string }
   | { type: 'base.measured'; checks: CheckResult[]; tasks: Task[] }

@@ -1,6 +1,7 @@
 import type { CheckResult } from '../checks/types.js';
 import type { EgressEvent, Usage } from '../gateway/types.js';
 import type { Task } from '../plan/types.js';
+import type { EngineChoice } from '../sandbox/types.js';
 import type { Ending, IterationOutcome, Ruling, RunEvent, RunStarted, Status, TaskEnding } from './events.js';
 
 /** All that is known of a run, folded from its journal. Transcripts stay in the journal. */
@@ -11,6 +12,8 @@ export interface RunState extends Omit<RunStarted, 'type'> {
   updatedAt: string;
   /** Time spent running, without the gaps before resumes. */
   activeMs: number;
+  /** Where its sandboxes run, and that engine's own description. */
+  choice?: EngineChoice;
   engine?: string;
   image?: { id: string; name: string };
   head: string;
@@ -103,6 +106,9 @@ export function applyEvent(state: RunState, event: RunEvent): void {
   switch (event.type) {
     case 'run.resumed':
       resume(state, event);
+      break;
+    case 'engine.chosen':
+      state.choice = event.choice;
       break;
     case 'run.prepared':
       state.engine = event.engine;

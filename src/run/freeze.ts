@@ -13,6 +13,7 @@ import type { HostEnv } from '../paths.js';
 import { readPlan } from '../plan/read.js';
 import { loadPolicy } from '../policy/load.js';
 import { mayWrite, type Policy } from '../policy/policy.js';
+import { chooseEngine } from '../sandbox/choice.js';
 import { openEngine } from '../sandbox/open.js';
 import { repositoryGit } from '../snapshot/repository.js';
 import type { Repository, Store } from '../snapshot/types.js';
@@ -36,6 +37,8 @@ export async function freeze(
   const { loop, file, dockerfile, workflow } = loaded;
   const { env, config, overrides } = operator;
   const ask = (question: Ask) => approve(env, question, operator.confirm);
+  // A mistaken --engine is bad input too, which leaves no run behind.
+  chooseEngine(env, config);
   for (const agent of agentsOf(loop))
     checkAgent(agent, agent === loop.agent ? loop : { gate: false, context: 'fresh' });
   for (const variables of [loop.env, ...Object.values(loop.services).map((it) => it.env)]) {
@@ -95,7 +98,7 @@ export async function wantsOf(
     wants.push(`the workflow ${loop.workflow.path}, which runs outside any sandbox`);
   for (const image of images) {
     if (image === undefined || isOfficialImage(image)) continue;
-    const engine = await openEngine({ env, runtime: config.runtime });
+    const engine = await openEngine({ ...config, env });
     if (!(await engine.hasImage(image)))
       wants.push(`the image ${image}, which is neither official nor on this engine`);
   }

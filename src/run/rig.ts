@@ -15,7 +15,6 @@ import { agentsOf } from '../loop/judge.js';
 import type { Step } from '../loop/ports.js';
 import { type HostEnv, stateHome } from '../paths.js';
 import { parseFrozenPolicy } from '../policy/policy.js';
-import { openEngine } from '../sandbox/open.js';
 import { type Companion, startWithServices } from '../sandbox/services.js';
 import {
   type Engine,
@@ -28,6 +27,7 @@ import {
 import { openRepository } from '../snapshot/repository.js';
 import { openStore } from '../snapshot/store.js';
 import type { Store } from '../snapshot/types.js';
+import { openEngineOf } from './engine.js';
 import { Environments } from './environments.js';
 import { Pool } from './pool.js';
 import { createStep, runSetup, type StepParts } from './steps.js';
@@ -69,7 +69,7 @@ export async function openRig({ state, record, env, config, agents, timeLeftMs }
 
   const progress: Progress = (text) => record({ type: 'notice', level: 'info', text });
   const [engine, store, repository] = await Promise.all([
-    openEngine({ env, runtime: config.runtime }),
+    openEngineOf({ state, record, env, config, signal, progress }),
     openStore(home, state.repository.storeKey),
     // A run outlives its checkout, which here only helps to find a cached setup.
     openRepository(state.repository.root, env).catch(() => undefined),

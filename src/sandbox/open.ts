@@ -1,14 +1,21 @@
 import type { HostEnv } from '../paths.js';
+import { chooseEngine, type EngineSettings } from './choice.js';
+import type { ClusterOptions } from './kubernetes/engine.js';
+import { kubernetesSettingsSchema } from './kubernetes/settings.js';
 import type { Engine } from './types.js';
 
-export interface EngineOptions {
+export interface EngineOptions extends Partial<EngineSettings>, ClusterOptions {
   env: HostEnv;
-  /** An OCI runtime that the engine knows, such as `runsc` for gVisor. */
-  runtime?: string;
 }
 
 /** Connects to the operator's engine, and refuses one that cannot contain a sandbox. */
-export async function openEngine({ env, runtime }: EngineOptions): Promise<Engine> {
+export async function openEngine(options: EngineOptions): Promise<Engine> {
+  const { env, runtime, engine = 'docker', kubernetes = kubernetesSettingsSchema.parse({}) } = options;
+  const choice = chooseEngine(env, { engine, kubernetes });
+  if (choice.engine === 'kubernetes') {
+    const { openKubernetes } = await import('./kubernetes/engine.js');
+    return openKubernetes({ ...kubernetes, ...choice }, options);
+  }
   const { openDocker } = await import('./docker/engine.js');
   return openDocker(env, runtime);
 }

@@ -5,6 +5,7 @@ import { EnvironmentError } from '../errors.js';
 export interface Engine {
   /** For people and the audit record, such as `Docker 27.1`. */
   readonly description: string;
+  readonly choice: EngineChoice;
   /** The project's image with roundpen's layer on it, built if it is not cached. */
   image(spec: ImageSpec, progress: Progress): Promise<Image>;
   /** Whether the engine has this image without pulling it. */
@@ -19,6 +20,10 @@ export interface Engine {
   /** Resolves once every sandbox that was disposed of has been removed. */
   settle(): Promise<void>;
 }
+
+/** Enough to find the same engine again. With no context, the kubeconfig's current one. */
+export type EngineChoice =
+  { engine: 'docker' } | { engine: 'kubernetes'; context?: string; namespace: string };
 
 export type Progress = (text: string) => void;
 

@@ -4,10 +4,24 @@ import { build } from '../image/build.js';
 import { type Builder, findImage, tagFor } from '../image/store.js';
 import { NODE, WORKLOAD_UID } from '../layout.js';
 import type { Image } from '../types.js';
+import { LABELS } from './labels.js';
+
+export async function startupOf({ docker }: Builder, image: Image): Promise<Image['startup']> {
+  const { Config } = await docker.getImage(image.id).inspect();
+  return {
+    argv: [Config.Entrypoint ?? [], Config.Cmd ?? []].flat(),
+    cwd: Config.WorkingDir || '/',
+    volumes: JSON.parse(Config.Labels?.[LABELS.volumes] ?? '[]'),
+  };
+}
+
+export function isGvisor(runtime = ''): boolean {
+  return /runsc|gvisor/i.test(runtime);
+}
 
 /** gVisor runs no program that its user cannot read, and roundpen's Node is otherwise for executing only. */
-export async function forRuntime(builder: Builder, image: Image, runtime = ''): Promise<Image> {
-  return /runsc|gvisor/i.test(runtime) ? changed(builder, image, 'gvisor', ['chmod', '755', NODE]) : image;
+export async function forRuntime(builder: Builder, image: Image, runtime?: string): Promise<Image> {
+  return isGvisor(runtime) ? changed(builder, image, 'gvisor', ['chmod', '755', NODE]) : image;
 }
 
 /** A layer and not a mount, so that the folders keep their content and count against the disk limit. */

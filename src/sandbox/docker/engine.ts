@@ -5,10 +5,9 @@ import { engineMessage } from '../image/base.js';
 import { ensureImage } from '../image/index.js';
 import { findImage } from '../image/store.js';
 import type { Engine, SandboxSpec } from '../types.js';
-import { forRuntime, withWritable } from './adapt.js';
+import { forRuntime, startupOf, withWritable } from './adapt.js';
 import { connectDocker } from './connect.js';
 import { startContainer } from './container.js';
-import { LABELS } from './labels.js';
 import { findPrepared, storePrepared } from './prepared.js';
 import { sweep } from './sweep.js';
 import { type EngineInfo, shortcomings } from './verify.js';
@@ -41,6 +40,7 @@ export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine
 
   return {
     description: runtime ? `${description} with ${runtime}` : description,
+    choice: { engine: 'docker' },
     start,
     hasImage: async (name) => Boolean(await asking('look for an image', findImage(docker, name))),
     findPrepared: (key) => asking('list its images', findPrepared(docker, key)),
@@ -49,12 +49,7 @@ export async function openDocker(env: HostEnv, runtime?: string): Promise<Engine
     async image(spec, progress) {
       const common = await ensureImage(docker, spec, env, progress);
       const image = await asking('adapt an image', forRuntime(builder, common, runtime));
-      const { Config } = await asking('describe an image', docker.getImage(image.id).inspect());
-      const startup = {
-        argv: [Config.Entrypoint ?? [], Config.Cmd ?? []].flat(),
-        cwd: Config.WorkingDir || '/',
-        volumes: JSON.parse(Config.Labels?.[LABELS.volumes] ?? '[]'),
-      };
+      const startup = await asking('describe an image', startupOf(builder, image));
       return { ...image, startup };
     },
 

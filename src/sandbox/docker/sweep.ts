@@ -1,5 +1,5 @@
 import type Dockerode from 'dockerode';
-import { livenessOf, type Owner, thisProcess } from '../../owner.js';
+import { hasDied } from '../../owner.js';
 import { removeContainer } from './container.js';
 import { LABELS } from './labels.js';
 
@@ -11,13 +11,7 @@ export function isAbandoned(container: Pick<Dockerode.ContainerInfo, 'Labels' | 
   const { [LABELS.owner]: owner, [LABELS.lifetimeMs]: lifetimeMs } = container.Labels;
   if (!owner || !lifetimeMs) return false;
   if (now > container.Created * 1000 + Number(lifetimeMs) + START_ALLOWANCE_MS) return true;
-  try {
-    const maker: Owner = JSON.parse(owner);
-    // Another boot may be another machine of the same name.
-    return maker.boot === thisProcess().boot && livenessOf(maker) === 'dead';
-  } catch {
-    return false;
-  }
+  return hasDied(owner);
 }
 
 /** Catches what cannot end by itself: a container that was paused, or created and never started. */

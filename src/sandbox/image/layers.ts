@@ -103,6 +103,11 @@ function relayStep({ Config }: Dockerode.ImageInspectInfo): Step {
   });
 }
 
+/** All that this release puts into its layers, whatever they lie on. */
+export function recipe(): unknown {
+  return [readdirSync(packageFile('images')).sort().map(imageFile), relayFiles()];
+}
+
 function relayFiles(): TextFiles {
   const dir = packageFile('dist/relay');
   if (!existsSync(dir)) {

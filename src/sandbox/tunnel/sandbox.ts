@@ -222,10 +222,12 @@ export class TunnelSandbox implements Sandbox {
   }
 
   async #diagnose(error: LinkClosed): Promise<Error> {
-    const limit = await this.#breach().catch(() => this.#backend.fatalLimit().catch(() => undefined));
+    // A relay with a container of its own sees nothing of the workload's limits.
+    const seen = await this.#breach().catch(() => undefined);
     // When the relay ends, all else follows, so its reason is the one to give.
     const cause = this.#relay.failure ?? error;
     if (cause instanceof SecurityError) return cause;
+    const limit = seen ?? (await this.#backend.fatalLimit().catch(() => undefined));
     return limit ? overLimit(limit) : new SandboxLost(`The sandbox was lost: ${printable(cause.message)}`);
   }
 }

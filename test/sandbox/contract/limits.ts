@@ -23,7 +23,7 @@ export function limits(bench) {
     const sandbox = await bench.start({ resources: { pids: 128 } });
     const start = (count) => `for n in $(seq ${count}); do sleep 100 & done`;
     expect(await limitOf(start(10), sandbox)).toBeUndefined();
-    expect(await limitOf(start(300), sandbox)).toBe('pids');
+    expect(await limitOf(`${start(300)}; sleep 200`, sandbox)).toBe('pids');
   });
 
   test('a workload that writes too much is stopped, while it runs', async () => {

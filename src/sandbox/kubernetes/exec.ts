@@ -1,0 +1,61 @@
+import { PassThrough, Writable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import { EnvironmentError } from '../../errors.js';
+import type { Channel } from '../tunnel/link.js';
+import type { Api } from './api.js';
+
+const COMPLAINT_CHARS = 1000;
+const PATIENCE_MS = 60_000;
+
+interface Socket {
+  on(event: 'close', listener: () => void): unknown;
+  terminate(): void;
+}
+
+/** The stdio of a new process in a container. None of it passes through the pod's log. */
+export async function exec(api: Api, pod: string, container: string, command: string[]): Promise<Channel> {
+  const { Exec } = await import('@kubernetes/client-node');
+  let complaints = '';
+  const complain = (more: unknown) => {
+    complaints = `${complaints}${more}`.slice(-COMPLAINT_CHARS);
+  };
+  const input = new PassThrough().on('error', () => {});
+  const output = new PassThrough();
+  const stderr = new Writable({ write: (chunk, _encoding, done) => done(void complain(chunk)) }).on(
+    'error',
+    () => {},
+  );
+  const opening: Promise<Socket> = new Exec(api.config).exec(
+    api.namespace,
+    pod,
+    container,
+    command,
+    input,
+    stderr,
+    output,
+    false,
+    (status) => complain(status.message ?? ''),
+  );
+  const socket = await new Promise<Socket>((resolve, reject) => {
+    // What the WebSocket rejects with has a message, but is no Error.
+    const fail = ({ message }: { message: string }) =>
+      reject(new EnvironmentError(`The cluster did not run a command in ${pod}: ${message}`));
+    const silence = setTimeout(() => {
+      fail({ message: 'it did not answer' });
+      opening.then((late) => late.terminate()).catch(() => {});
+    }, PATIENCE_MS);
+    opening.then(resolve, fail).finally(() => clearTimeout(silence));
+  });
+  socket.on('close', () => input.end());
+  return { input, output, complaints: () => complaints, close: () => socket.terminate() };
+}
+
+/** What a short command of roundpen's own prints. */
+export async function outputOf(...what: Parameters<typeof exec>): Promise<string> {
+  const channel = await exec(...what);
+  const silence = setTimeout(channel.close, PATIENCE_MS);
+  const printed = await text(channel.input);
+  clearTimeout(silence);
+  channel.close();
+  return `${printed}${channel.complaints()}`.trim();
+}

@@ -1,0 +1,38 @@
+import { expect, test } from 'vitest';
+import { chooseEngine, variablesFor } from '../../src/sandbox/choice.js';
+import { kubernetesSettingsSchema } from '../../src/sandbox/kubernetes/settings.js';
+
+const config = (engine, kubernetes = {}) => ({
+  engine,
+  kubernetes: kubernetesSettingsSchema.parse(kubernetes),
+});
+const DOCKER = { engine: 'docker' };
+const CLUSTER = { engine: 'kubernetes', context: 'first', namespace: 'pens' };
+
+test('a flag beats the config, which has defaults', () => {
+  expect(chooseEngine({}, config('docker'))).toEqual(DOCKER);
+  expect(chooseEngine({}, config('kubernetes'))).toEqual({
+    engine: 'kubernetes',
+    namespace: 'roundpen-sandboxes',
+  });
+  expect(chooseEngine(variablesFor(CLUSTER), config('docker', { context: 'other' }))).toEqual(CLUSTER);
+});
+
+test('a run stays where it was when the config changes, and moves when it is told to', () => {
+  expect(chooseEngine({}, config('docker'), CLUSTER)).toEqual(CLUSTER);
+  expect(chooseEngine({}, config('kubernetes', { context: 'b', namespace: 'c' }), CLUSTER)).toEqual(CLUSTER);
+  expect(chooseEngine({}, config('kubernetes'), DOCKER)).toEqual(DOCKER);
+  expect(chooseEngine({ ROUNDPEN_ENGINE: 'docker' }, config('kubernetes'), CLUSTER)).toEqual(DOCKER);
+  expect(chooseEngine({ ROUNDPEN_KUBE_NAMESPACE: 'new' }, config('docker'), CLUSTER)).toEqual({
+    ...CLUSTER,
+    namespace: 'new',
+  });
+});
+
+test.each([
+  [{ ROUNDPEN_ENGINE: 'k8s' }, /"k8s" is not an engine/],
+  [{ ROUNDPEN_KUBE_NAMESPACE: 'pens' }, /but the engine is docker/],
+  [{ ROUNDPEN_ENGINE: 'kubernetes', ROUNDPEN_KUBE_NAMESPACE: '../secrets' }, /not the name of a namespace/],
+])('%j is refused', (env, message) => {
+  expect(() => chooseEngine(env, config('docker'))).toThrow(message);
+});
