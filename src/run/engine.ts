@@ -12,7 +12,7 @@ interface Opening {
   record(event: EventBody): void;
   env: HostEnv;
   config: OperatorConfig;
-  signal: AbortSignal;
+  signal?: AbortSignal;
   progress: Progress;
 }
 

@@ -91,6 +91,7 @@ async function driveWithRig(
       config,
       agents,
       timeLeftMs: deadline.leftMs,
+      signal: stopper.soon,
     });
     rig = await unlessAborted(opening, stopper.soon, (late) => late.close());
     preloadSecretScanner();

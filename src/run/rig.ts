@@ -49,12 +49,15 @@ export interface RigOptions {
   /** The agents that will run, whose keys must be there before anything else is done. */
   agents: Agent[];
   timeLeftMs(): number;
+  /** Ends a wait for room on a cluster. */
+  signal?: AbortSignal;
 }
 
 // Checks may still be running at the deadline.
 const LIFETIME_MARGIN_MS = 30 * 60_000;
 
-export async function openRig({ state, record, env, config, agents, timeLeftMs }: RigOptions): Promise<Rig> {
+export async function openRig(options: RigOptions): Promise<Rig> {
+  const { state, record, env, config, agents, timeLeftMs } = options;
   const { loop } = state;
   const home = stateHome(env);
   const files = operatorFiles(state);
@@ -69,7 +72,7 @@ export async function openRig({ state, record, env, config, agents, timeLeftMs }
 
   const progress: Progress = (text) => record({ type: 'notice', level: 'info', text });
   const [engine, store, repository] = await Promise.all([
-    openEngineOf({ state, record, env, config, signal, progress }),
+    openEngineOf({ ...options, progress }),
     openStore(home, state.repository.storeKey),
     // A run outlives its checkout, which here only helps to find a cached setup.
     openRepository(state.repository.root, env).catch(() => undefined),
