@@ -1,4 +1,5 @@
 import { UsageError } from '../errors.js';
+import { sendFetched } from './fetch.js';
 import type { Git } from './git.js';
 import { readCommit, readCommits, streamPack, writeCommit } from './objects.js';
 import { repositoryGit } from './repository.js';
@@ -47,7 +48,7 @@ export async function sendCommits(
   commit: string,
 ): Promise<{ start: string }> {
   const start = await startOf(store, base);
-  if (!(await repositoryGit(repository).resolve(`${start}^{commit}`))) {
+  if (!(await sendFetched(store, repository, start))) {
     throw new UsageError(
       `${repository.root} does not have commit ${start.slice(0, 12)}, from which the run started.`,
       'Fetch that commit, or stage the change with `roundpen apply --here`.',

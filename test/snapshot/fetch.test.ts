@@ -1,0 +1,60 @@
+import { execFileSync } from 'node:child_process';
+import { readdirSync } from 'node:fs';
+import { expect, test } from 'vitest';
+import { fetchBase, sendFetched } from '../../src/snapshot/fetch.js';
+import { openRepository } from '../../src/snapshot/repository.js';
+import { openStore } from '../../src/snapshot/store.js';
+import { project } from '../support/cli.js';
+import { commitFiles, git } from '../support/temp.js';
+import { addRemote } from '../triggers/support.js';
+
+async function setUp() {
+  const { dir, env } = project({ a: '1' });
+  commitFiles(dir, { a: '2' });
+  const { colleague, remote } = addRemote(dir);
+  const repository = await openRepository(dir, env);
+  const store = await openStore(env.ROUNDPEN_HOME, repository.storeKey);
+  const push = (files, ref) => {
+    const commit = commitFiles(colleague, files);
+    git(colleague, 'push', '-qf', 'origin', `HEAD:${ref}`);
+    return commit;
+  };
+  const fetch = (pull) => fetchBase(store, repository, { remote: 'origin', pull }, env);
+  return { dir, colleague, remote, repository, store, push, fetch };
+}
+
+test("the default branch comes fresh, without its history, and not into the user's repository", async () => {
+  const { dir, repository, store, push, fetch } = await setUp();
+  const before = readdirSync(`${dir}/.git`, { recursive: true });
+  push({ a: '3' }, 'main');
+  const earlier = push({ a: '4' }, 'main');
+  expect(await fetch()).toMatchObject({ commit: earlier, branch: 'main' });
+  const commit = push({ a: '5' }, 'main');
+  expect(await Promise.all([fetch(), fetch()])).toMatchObject([{ commit }, { commit }]);
+  expect(await store.git.lines(['rev-list', commit])).toEqual([commit]);
+  expect(await store.descendsFrom(commit, earlier, repository)).toBe(true);
+  expect(readdirSync(`${dir}/.git`, { recursive: true })).toEqual(before);
+
+  expect(await sendFetched(store, repository, commit)).toBe(true);
+  expect(git(dir, 'rev-list', '--count', commit)).toBe('5');
+});
+
+test('a pull request gives the commit that was asked for, while it still holds it', async () => {
+  const { colleague, push, fetch } = await setUp();
+  const commit = push({ a: 'asked for' }, 'refs/pull/7/head');
+  push({ a: 'pushed later' }, 'refs/pull/7/head');
+  expect(await fetch({ number: 7, commit })).toMatchObject({ commit, branch: undefined });
+  git(colleague, 'reset', '-q', '--hard', 'HEAD~2');
+  push({ a: 'rewritten' }, 'refs/pull/7/head');
+  await expect(fetch({ number: 7, commit })).rejects.toThrow('no longer holds');
+  await expect(fetch({ number: 8, commit })).rejects.toThrow('Cannot fetch from origin');
+});
+
+test('a head with a malformed tree is refused', async () => {
+  const { remote, fetch } = await setUp();
+  const input = `040000 tree ${git(remote, 'rev-parse', 'HEAD^{tree}')}\t.git\n`;
+  const tree = execFileSync('git', ['mktree'], { cwd: remote, input, encoding: 'utf8' }).trim();
+  const commit = git(remote, 'commit-tree', '-p', 'HEAD', '-m', 'Malformed', tree);
+  git(remote, 'update-ref', 'refs/pull/7/head', commit);
+  await expect(fetch({ number: 7, commit })).rejects.toThrow('hasDotgit');
+});
