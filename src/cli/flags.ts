@@ -27,6 +27,11 @@ export interface RunFlags extends DriveFlags {
   file?: string[];
   input?: string[];
   dryRun?: boolean;
+  every?: string;
+  expires?: string;
+  pr?: string;
+  remote?: string;
+  draftPr?: boolean;
 }
 
 export function limitsFrom(flags: DriveFlags): Keys {

@@ -3,15 +3,27 @@ import { formatDuration, formatUsd } from '../format.js';
 import type { RunSummary } from '../journal/record.js';
 import { enclosingRoot, listRuns } from '../journal/runs.js';
 import { visibleLine } from '../text/visible.js';
+import { knownRoutines, lsRoutines, routineLines } from './ls-routines.js';
 import { print, printJson, progress, table } from './output.js';
 
-export async function ls({ all, json }: { all?: boolean; json?: boolean }): Promise<void> {
+export async function ls({
+  all,
+  json,
+  routines,
+}: {
+  all?: boolean;
+  json?: boolean;
+  routines?: boolean;
+}): Promise<void> {
   const root = all ? undefined : enclosingRoot(process.cwd());
+  if (routines) return lsRoutines(root, json);
   const every = await listRuns(process.env, (id, error) =>
     progress(visibleLine(`warning: ${id}: ${messageOf(error)}`)),
   );
   const runs = every.filter((run) => root === undefined || (run.repository === root && !run.parent));
   if (json) return printJson(runs);
+  const standing = knownRoutines(root).filter(({ kind, live }) => live || kind === 'routine');
+  if (standing.length > 0) print(...routineLines(standing), '');
   if (runs.length === 0)
     return progress(`No runs${root ? ' in this repository' : ''} yet. Start one with \`roundpen run\`.`);
   const heading = ['ID', 'LOOP', 'STATUS', 'ACCEPTED', 'COST', 'STARTED', ...(root ? [] : ['REPOSITORY'])];

@@ -6,11 +6,12 @@ import { addInitCommands } from './groups/init.js';
 import { addPolicyCommands } from './groups/policy.js';
 import { addReviewCommands } from './groups/review.js';
 import { addRunCommands } from './groups/run.js';
+import { addServeCommands } from './groups/serve.js';
 import { addSetupCommands } from './groups/setup.js';
 
 const GROUPS: [heading: string, ...add: ((program: Command) => void)[]][] = [
   ['Set up:', addInitCommands, addSetupCommands, addPolicyCommands],
-  ['Run and steer:', addRunCommands],
+  ['Run and steer:', addRunCommands, addServeCommands],
   ['Review and deliver:', addReviewCommands, addDeliverCommands],
 ];
 

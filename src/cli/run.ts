@@ -20,7 +20,20 @@ import { liveListener } from './view/live.js';
 import { endingLines } from './view/summary.js';
 
 export async function run(loop: string | undefined, flags: RunFlags): Promise<void> {
-  const journal = await launch(await launchFrom(loop, flags));
+  const repeats = flags.every !== undefined;
+  if (!repeats && (flags.expires !== undefined || flags.draftPr)) {
+    throw new UsageError(
+      '--expires and --draft-pr belong with --every.',
+      'Add --every 15m. For a single run, `roundpen pr` opens a draft afterwards.',
+    );
+  }
+  let request = await launchFrom(loop, flags);
+  if (repeats || flags.pr !== undefined) {
+    const { every, oneFiring } = await import('./every.js');
+    if (repeats && !flags.dryRun) return every(request, flags);
+    request = await oneFiring(request, flags);
+  }
+  const journal = await launch(request);
   await (flags.dryRun ? dryRun(journal, flags) : attend(journal, flags));
 }
 

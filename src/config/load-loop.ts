@@ -9,6 +9,7 @@ import { type Loop, loopSchema, type ParsedLoop } from './loop-schema.js';
 import { closest, parseWith, respell } from './parse.js';
 import { planningPrompt, TASK_PROMPT } from './prompts.js';
 import { readYaml } from './read.js';
+import { MAINTENANCE_PROMPT, PACING_PROMPT } from './recurring-prompts.js';
 import { checkSize, readRepoFile, repoPath, requireYamlName } from './repo-file.js';
 import { decodeText } from './text.js';
 
@@ -20,6 +21,8 @@ export interface LoopRequest {
   /** Keys from flags or from a program. They are the operator's, and win over the file's. */
   overrides?: Keys;
   planOnly?: boolean;
+  /** It runs again and again: at a fixed interval, or after a delay that the agent chooses. */
+  recurring?: 'fixed' | 'auto';
 }
 
 export interface LoadedLoop {
@@ -43,8 +46,8 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
   const where = file?.path ?? 'The loop';
   const filled = request.planOnly
     ? forPlanning(merged)
-    : { ...merged, prompt: merged.prompt ?? defaultPrompt(root, dir, merged) };
-  const parsed = parseLoop(filled, where, file !== undefined);
+    : { ...merged, prompt: merged.prompt ?? defaultPrompt(root, dir, merged, request) };
+  const { on: _, ...parsed } = parseLoop(filled, where, file !== undefined);
 
   const read = (path: string, what: string, cure: string) => {
     const content = readRepoFile(root, repoPath(dir, path));
@@ -79,7 +82,7 @@ export function loadLoop(repository: Repository, request: LoopRequest): LoadedLo
     ...parsed,
     name: file?.name ?? 'default',
     dir,
-    prompt: promptText,
+    prompt: request.recurring === 'auto' ? `${promptText.trimEnd()}\n\n${PACING_PROMPT}` : promptText,
     args,
     workflow: script && { path: script.path, source: script.text, args: script.args },
     commands: parsed.commands.map(withArgs),
@@ -155,8 +158,15 @@ function override(keys: Keys, overrides: Keys, file: LoopFile | undefined): Keys
   return merged;
 }
 
-function defaultPrompt(root: string, dir: string, { plan, goal, agent }: Keys): unknown {
+function defaultPrompt(
+  root: string,
+  dir: string,
+  { plan, goal, agent }: Keys,
+  { recurring }: LoopRequest,
+): unknown {
+  if (recurring && readRepoFile(root, posix.join(dir, '.claude/loop.md'))) return '.claude/loop.md';
   if (readRepoFile(root, posix.join(dir, 'PROMPT.md'))) return 'PROMPT.md';
+  if (recurring && !plan && !goal) return { text: MAINTENANCE_PROMPT };
   return plan || goal || 'command' in Object(agent) ? { text: TASK_PROMPT } : undefined;
 }
 

@@ -118,6 +118,39 @@ const service = z.strictObject({
   ready: command.optional().describe('Succeeds, in the service, once it can be used'),
 });
 
+const githubFilter = z.strictObject({
+  event: oneOf('pull-request', 'issue', 'comment', 'failed-check', 'release'),
+  action: listOf(text).optional().describe("In GitHub's words, such as opened or labeled"),
+  branch: listOf(text).optional().describe("Globs for a pull request's base, or a check's branch"),
+  label: listOf(text).optional(),
+  author: listOf(text).optional(),
+  outsiders: flag.default(false).describe('Heed people who cannot write to the repository'),
+  bots: listOf(text).default([]).describe('The bots to heed, such as dependabot[bot]'),
+});
+
+export const onSchema = z
+  .strictObject({
+    cron: listOf(text).default([]).describe('Five fields, such as "0 3 * * 1-5"'),
+    at: z
+      .string()
+      .regex(
+        /^\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d)?(Z|[+-]\d\d:\d\d)?$/,
+        'needs a date and time, such as 2030-01-31T09:00',
+      )
+      .optional(),
+    timezone: text.optional().describe("Such as Europe/Oslo; by default the machine's"),
+    fire: flag.default(false).describe('Run on POST /fire/NAME'),
+    github: listOf(githubFilter).default([]),
+    overlap: oneOf('queue', 'skip').default('queue').describe('What to do with a firing during a run'),
+    perHour: count.default(12).describe('The most runs to start in an hour'),
+    dailyUsd: dollars.default(25),
+    monthlyUsd: dollars.default(250),
+  })
+  .refine(
+    ({ cron, at, fire, github }) => cron.length > 0 || at !== undefined || fire || github.length > 0,
+    'needs one of cron, at, fire and github',
+  );
+
 export const loopSchema = z.strictObject({
   version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
   agent: agent.prefault('claude'),
@@ -180,6 +213,7 @@ export const loopSchema = z.strictObject({
     .regex(/^[\w.-]+$/, 'needs letters, digits, dots and dashes only')
     .optional(),
   limits: limitsSchema.prefault({}),
+  on: onSchema.optional().describe('When `roundpen serve` runs this loop'),
 });
 
 /** A loop as people write it. */
@@ -187,12 +221,14 @@ export type LoopDefinition = z.input<typeof loopSchema>;
 export type ParsedLoop = z.output<typeof loopSchema>;
 export type Agent = ParsedLoop['agent'];
 export type Check = ParsedLoop['checks'][number];
+export type On = z.output<typeof onSchema>;
+export type GitHubFilter = z.output<typeof githubFilter>;
 export type Service = z.output<typeof service>;
 /** Durations are in milliseconds, and sizes in bytes. */
 export type Limits = z.output<typeof limitsSchema>;
 
 /** A loop as a run holds it: its files are read, and its paths and globs start at the repository's root. */
-export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | 'args' | 'workflow'> {
+export interface Loop extends Omit<ParsedLoop, 'prompt' | 'image' | 'output' | 'args' | 'workflow' | 'on'> {
   name: string;
   /** The folder in which commands start; empty at the root. */
   dir: string;

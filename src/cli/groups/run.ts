@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 
 const ID = "a run's id, or its start; by default this repository's latest";
 
-function collect(value: string, earlier: string[] = []): string[] {
+export function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
 
@@ -37,7 +37,13 @@ export function addRunCommands(program: Command): void {
     .option('--base <ref>', 'the commit to start from, in place of HEAD')
     .option('--dirty', 'include uncommitted work')
     .option('--file <path>', 'let an ignored file into the workspace; repeatable', collect)
-    .option('--input <file>', 'untrusted text for the agent, or - for stdin; repeatable', collect);
+    .option('--input <file>', 'untrusted text for the agent, or - for stdin; repeatable', collect)
+    .optionsGroup('Again and again:')
+    .option('--every <duration|auto>', 'run at this interval, or after a pause that the agent chooses')
+    .option('--expires <duration>', 'when the interval ends (7d)')
+    .option('--pr <number>', "work on a pull request's head, with its failed CI and review comments")
+    .option('--remote <name>', 'the remote to fetch from and push to (origin)')
+    .option('--draft-pr', 'open a draft pull request for work that succeeds');
   addDriveOptions(run)
     .option('--dry-run', 'show what is allowed and measure the base, spending nothing')
     .action(async (loop, options) => (await import('../run.js')).run(loop, options));
@@ -71,6 +77,7 @@ export function addRunCommands(program: Command): void {
     .command('ls')
     .description("List this repository's runs")
     .option('-a, --all', "those of every repository, and workflows' loops")
+    .option('--routines', 'list routines and intervals, with their last and next run')
     .option('--json', 'print an array of objects')
     .action(async (options) => (await import('../ls.js')).ls(options));
 
@@ -91,10 +98,13 @@ export function addRunCommands(program: Command): void {
 
   program
     .command('stop')
-    .description('Stop a run after its current iteration')
+    .description('Stop a run, or a whole interval, after its current iteration')
     .argument('[id]', ID)
     .option('--now', 'drop that iteration, and wait until the run has ended')
-    .action(async (id, options) => (await import('../stop.js')).stop(id, options));
+    .action(async (id, options) => {
+      const { stopInterval } = await import('../stop-interval.js');
+      if (!(await stopInterval(id, options))) await (await import('../stop.js')).stop(id, options);
+    });
 
   program
     .command('shell')
@@ -115,7 +125,12 @@ export function addRunCommands(program: Command): void {
     .command('drive', { hidden: true })
     .description('What --detach runs')
     .argument('<id>')
-    .action(async (id) => (await import('../detach.js')).driveDetached(id));
+    .option('--interval')
+    .action(async (id, { interval }) =>
+      interval
+        ? (await import('../every.js')).driveInterval(id)
+        : (await import('../detach.js')).driveDetached(id),
+    );
 }
 
 function addDriveOptions(command: Command): Command {

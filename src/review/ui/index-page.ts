@@ -7,6 +7,7 @@ import type { HostEnv } from '../../paths.js';
 import { type Html, html } from '../web/html.js';
 import { page } from '../web/page.js';
 import { omitted, section, statusPill, table, time } from '../web/parts.js';
+import { routinesSection } from './routines-section.js';
 
 const MOST_RUNS = 500;
 
@@ -19,6 +20,7 @@ export interface Site {
 /** The front page's sections, in order. Each is drawn afresh whenever the page refreshes. */
 const SECTIONS: { id: string; title: string; draw(site: Site): Promise<Html> }[] = [
   { id: 'runs', title: 'Runs', draw: runsSection },
+  { id: 'routines', title: 'Routines', draw: routinesSection },
 ];
 
 export async function indexPage(site: Site): Promise<string> {
