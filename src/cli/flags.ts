@@ -27,6 +27,7 @@ export interface RunFlags extends DriveFlags {
   file?: string[];
   input?: string[];
   dryRun?: boolean;
+  out?: string;
   every?: string;
   expires?: string;
   pr?: string;

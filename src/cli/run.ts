@@ -1,9 +1,11 @@
-import { readFileSync, rmSync } from 'node:fs';
+import { createReadStream, rmSync } from 'node:fs';
 import { basename } from 'node:path';
-import { buffer } from 'node:stream/consumers';
 import { resolvePolicyNames } from '../config/policy-names.js';
+import { readUpToLimit } from '../config/read-stream.js';
+import { MOST_FILE_BYTES } from '../config/repo-file.js';
 import { decodeText } from '../config/text.js';
 import { messageOf, UsageError } from '../errors.js';
+import { formatSize } from '../format.js';
 import type { Journal } from '../journal/journal.js';
 import { recordOf } from '../journal/record.js';
 import { exitCodeOf } from '../journal/status.js';
@@ -33,8 +35,10 @@ export async function run(loop: string | undefined, flags: RunFlags): Promise<vo
     if (repeats && !flags.dryRun) return every(request, flags);
     request = await oneFiring(request, flags);
   }
+  const leave = flags.out && (await (await import('./leave.js')).prepareToLeave(flags.out));
   const journal = await launch(request);
   await (flags.dryRun ? dryRun(journal, flags) : attend(journal, flags));
+  if (leave) await leave(journal.state.id);
 }
 
 export async function launchFrom(loop: string | undefined, flags: RunFlags): Promise<Launch> {
@@ -58,12 +62,14 @@ export async function launchFrom(loop: string | undefined, flags: RunFlags): Pro
 
 async function readInput(file: string): Promise<{ name: string; text: string }> {
   const name = file === '-' ? 'standard input' : basename(file);
-  let bytes: Buffer;
+  let bytes: Buffer | undefined;
   try {
-    bytes = file === '-' ? await buffer(process.stdin) : readFileSync(file);
+    bytes = await readUpToLimit(file === '-' ? process.stdin : createReadStream(file));
   } catch (error) {
     throw new UsageError(`Cannot read --input ${file}: ${messageOf(error)}`, 'Check its path.');
   }
+  if (!bytes)
+    throw new UsageError(`${name} is over the limit of ${formatSize(MOST_FILE_BYTES)}.`, 'Shorten it.');
   return { name, text: decodeText(bytes, name).text };
 }
 

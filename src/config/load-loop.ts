@@ -192,7 +192,7 @@ function forPlanning({ goal: _g, promise: _p, pick: _k, output: _o, build: _b, .
 
 function parseLoop(keys: Keys, where: string, fromFile: boolean): ParsedLoop {
   const misspelt = Object.keys(keys).some((key) => !(key in loopSchema.shape));
-  const lacksChecks = keys.checks === undefined || keys.checks === null || String(keys.checks) === '';
+  const lacksChecks = [keys.checks ?? []].flat().every((check) => check === '');
   if (!misspelt && keys.prompt === undefined) {
     throw fromFile
       ? new UsageError(`${where} has no prompt.`, 'Add "prompt: PROMPT.md", or give -p "…".')

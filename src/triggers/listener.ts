@@ -3,6 +3,7 @@ import { createHmac, timingSafeEqual } from 'node:crypto';
 import { once } from 'node:events';
 import { createServer, type IncomingMessage } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { readUpToLimit } from '../config/read-stream.js';
 import { MOST_FILE_BYTES } from '../config/repo-file.js';
 import { codeOf, messageOf, UsageError } from '../errors.js';
 import { formatSize } from '../format.js';
@@ -122,16 +123,9 @@ function replyTo(receipt: Receipt): Reply {
   return [receipt === 'queued' ? 202 : 200, { status: receipt }];
 }
 
-/** Undefined as soon as it is too large. */
-async function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
-  const chunks: Buffer[] = [];
-  let bytes = 0;
-  for await (const chunk of request.iterator({ destroyOnReturn: false })) {
-    bytes += chunk.length;
-    if (bytes > MOST_FILE_BYTES) return undefined;
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
+/** The connection outlives a body that is too large, so that it can carry the refusal. */
+function readBody(request: IncomingMessage): Promise<Buffer | undefined> {
+  return readUpToLimit(request.iterator({ destroyOnReturn: false }));
 }
 
 /** In constant time. The hashes hide the lengths too. */

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import { type Command, Option } from 'commander';
 
 const ID = "a run's id, or its start; by default this repository's latest";
 
@@ -46,6 +46,13 @@ export function addRunCommands(program: Command): void {
     .option('--draft-pr', 'open a draft pull request for work that succeeds');
   addDriveOptions(run)
     .option('--dry-run', 'show what is allowed and measure the base, spending nothing')
+    .addOption(
+      new Option('--out <dir>', 'leave the summary, report, patch and exported run there').conflicts([
+        'detach',
+        'dryRun',
+        'every',
+      ]),
+    )
     .action(async (loop, options) => (await import('../run.js')).run(loop, options));
 
   const resume = program
