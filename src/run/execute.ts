@@ -12,7 +12,6 @@ import { type Context, Halt, SetupFailed } from '../loop/ports.js';
 import { createNotifier } from '../notify/index.js';
 import type { HostEnv } from '../paths.js';
 import { SandboxLost } from '../sandbox/types.js';
-import { preloadSecretScanner } from '../snapshot/secrets.js';
 import { runAccount } from './budgets.js';
 import { deadlineOf, Stopper, unlessAborted, watchForStop } from './control.js';
 import { openJsonLog, progressLog } from './logs.js';
@@ -94,7 +93,6 @@ async function driveWithRig(
       signal: stopper.soon,
     });
     rig = await unlessAborted(opening, stopper.soon, (late) => late.close());
-    preloadSecretScanner();
     await recoverSpend(rig, state, record);
     const { step } = rig;
     const ending = await (instead?.drive ?? drive)({

@@ -12,12 +12,18 @@ interface Ready {
   view: View;
 }
 
+// Starting and removing containers is heavy work. It waits until the next command is under way.
+const WARM_AFTER_MS = 100;
+const REMOVE_AFTER_MS = 800;
+
 /**
  * Starts sandboxes ahead of need, while an agent works, so that a step only waits for the last delta.
  * Each is handed out once: nothing that ran in one can touch the next.
  */
 export class Pool {
   private spare: { environment: Environment; view: View; ready: Promise<Ready> }[] = [];
+  private readonly used = new Map<Sandbox, NodeJS.Timeout>();
+  private warming?: NodeJS.Timeout;
   private draining: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -28,12 +34,30 @@ export class Pool {
   /** Makes sure that `count` sandboxes are on their way to `view`, which later takes must follow from. */
   warm(environment: Environment, view: View, count: number): void {
     if (this.spare.some((it) => it.environment !== environment)) void this.drain();
-    while (this.spare.length < count) {
-      const ready = this.fresh(environment, view);
-      // Whoever takes this sandbox meets the failure, and reports it.
-      ready.catch(() => {});
-      this.spare.push({ environment, view, ready });
-    }
+    while (this.spare.length < count)
+      this.spare.push({ environment, view, ready: unwatched(this.fresh(environment, view)) });
+  }
+
+  warmSoon(environment: Environment, view: View, count: number): void {
+    clearTimeout(this.warming);
+    this.warming = setTimeout(() => this.warm(environment, view, count), WARM_AFTER_MS);
+  }
+
+  /** Sends the next spare the change that is being checked, since it will most likely be accepted. */
+  anticipate(environment: Environment, view: View): void {
+    const [next] = this.spare;
+    if (next?.environment !== environment) return;
+    Object.assign(next, { view, ready: unwatched(next.ready.then((ready) => this.moveTo(ready, view))) });
+  }
+
+  /** Ends all that runs in a sandbox now, and removes it shortly. */
+  retire(sandbox: Sandbox): void {
+    const remove = () => {
+      this.used.delete(sandbox);
+      void sandbox.dispose();
+    };
+    this.used.set(sandbox, setTimeout(remove, REMOVE_AFTER_MS));
+    sandbox.killAll().catch(() => sandbox.dispose());
   }
 
   /** With `cold`, the sandbox has never held a later snapshot than `view`. */
@@ -46,6 +70,12 @@ export class Pool {
 
   async drain(): Promise<void> {
     const disposals = this.spare.splice(0).map(async ({ ready }) => (await ready).sandbox.dispose());
+    clearTimeout(this.warming);
+    for (const [sandbox, timer] of this.used) {
+      clearTimeout(timer);
+      disposals.push(sandbox.dispose());
+    }
+    this.used.clear();
     this.draining = Promise.allSettled([this.draining, ...disposals]).then(() => {});
     await this.draining;
   }
@@ -63,4 +93,10 @@ export class Pool {
       throw error;
     }
   }
+}
+
+/** Whoever takes the sandbox meets the failure, and reports it. */
+function unwatched(ready: Promise<Ready>): Promise<Ready> {
+  ready.catch(() => {});
+  return ready;
 }

@@ -9,6 +9,7 @@ import { howItFailed } from '../loop/command.js';
 import { type Bench, SetupFailed, type Step, type StepRequest, workDir } from '../loop/ports.js';
 import { run, sh } from '../sandbox/run.js';
 import { type Files, type Sandbox, SandboxLost } from '../sandbox/types.js';
+import { preloadSecretScanner } from '../snapshot/secrets.js';
 import type { Store, View } from '../snapshot/types.js';
 import { budgetsFor } from './budgets.js';
 import type { Environments } from './environments.js';
@@ -51,16 +52,19 @@ export function createStep(parts: StepParts, environments: Environments, pool: P
       const taking = pool.take(environment, view, snapshot === state.base);
       // The first agent's sandbox starts beside the one that measures the base.
       if (role === 'check' && !state.baseChecks && !request.heldOut) pool.warm(environment, view, 1);
+      if (role === 'check' && request.iteration !== undefined) pool.anticipate(environment, view);
       sandbox = await taking;
       // One for its checks and one for the next agent, ready by the time that this one ends.
-      if (role === 'agent') pool.warm(environment, view, 2);
-      return await inSandbox(parts, sandbox, request, work);
+      if (role === 'agent') pool.warmSoon(environment, view, 2);
+      const result = await inSandbox(parts, sandbox, request, work);
+      pool.retire(sandbox);
+      return result;
     } catch (error) {
+      await sandbox?.dispose();
       // Whatever took this sandbox away has probably taken the spare ones too.
       if (error instanceof SandboxLost && !error.limit) void pool.drain();
       throw error;
     } finally {
-      await sandbox?.dispose();
       lock?.release();
     }
   };
@@ -101,6 +105,8 @@ async function inSandbox<T>(
       hasAny(files) && sandbox.writeFiles(files),
     ]);
     const env = { CI: '1', ...state.loop.env, ...door.env };
+    // While the agent works, which its start does not have to wait for.
+    if (role === 'agent') setTimeout(preloadSecretScanner, 200).unref();
     const result = await work({
       step,
       env,
