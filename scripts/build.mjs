@@ -1,5 +1,5 @@
 // Type-checks src/ and compiles it to dist/, with the files that are not TypeScript beside their modules.
-// The library is used as compiled; the CLI is bundled from that, without its dependencies.
+// The library is used as compiled; the CLI is bundled from that, with the few packages that every command loads.
 import { execFileSync } from 'node:child_process';
 import { chmodSync, cpSync, existsSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
@@ -35,10 +35,14 @@ chmodSync(join(dist, 'cli/main.js'), 0o755);
 async function bundleCli() {
   const { build } = await import('rolldown');
   const packages = Object.keys(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).dependencies);
+  const inside = ['commander', 'picomatch', 'yaml', 'zod'];
+  const outside = packages.filter((name) => !inside.includes(name));
   await build({
     input: join(dist, 'cli/main.js'),
     platform: 'node',
-    external: (name) => packages.some((it) => `${name}/`.startsWith(`${it}/`)),
+    external: (name) => outside.some((it) => `${name}/`.startsWith(`${it}/`)),
     output: { dir: dist, entryFileNames: 'cli/main.js', chunkFileNames: 'cli/bundle/[name]-[hash].js' },
   });
+  for (const name of inside)
+    cpSync(join(root, 'node_modules', name, 'LICENSE'), join(dist, `cli/bundle/LICENSE-${name}`));
 }
