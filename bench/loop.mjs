@@ -1,0 +1,62 @@
+// What an iteration and a start cost, on a small repository and a large one.
+import { clockedAgent, gapsOf, median, printedBy, report, sample, sourceFiles } from './harness.mjs';
+
+const INSTALL_200_MB = `mkdir node_modules && cd node_modules && head -c 200000000 /dev/urandom | split -b 10000 -a 4`;
+const SIZES = [
+  {
+    name: 'small',
+    files: () => sourceFiles(50, 5000),
+    setup: 'mkdir node_modules',
+    perIteration: 1,
+    toStart: 4,
+  },
+  {
+    name: 'large',
+    files: () => sourceFiles(20_000, 5000),
+    setup: INSTALL_200_MB,
+    perIteration: 2,
+    toStart: 5,
+  },
+];
+
+export default async function (bench) {
+  const inB = (ms) => `${(ms / bench.B).toFixed(2)} B (${ms.toFixed(0)} ms)`;
+  for (const { name, files, setup, perIteration, toStart } of SIZES) {
+    const project = await bench.project({
+      ...files(),
+      'package-lock.json': '{}',
+      '.gitignore': 'node_modules\n',
+    });
+    const run = (work, iterations) =>
+      project.roundpen([
+        'run',
+        '--command',
+        clockedAgent(work),
+        '--check',
+        'test -e done',
+        '--setup',
+        setup,
+        `--iterations=${iterations}`,
+      ]);
+    const toFirstOutput = async () => {
+      const started = Date.now();
+      const result = await run('true', 1);
+      return {
+        ms: printedBy(result, 'start')[0] - started,
+        ranSetup: result.stderr.includes('Running setup'),
+      };
+    };
+    await toFirstOutput();
+
+    const gap = median(gapsOf(await run('echo more >> src/0/0.txt; sleep 2', 12)));
+    report(`overhead per iteration, ${name}`, inB(gap), `${perIteration} B`, gap <= perIteration * bench.B);
+
+    const start = await sample(5, async () => (await toFirstOutput()).ms);
+    report(`run to first output, ${name}`, inB(start), `${toStart} B`, start <= toStart * bench.B);
+
+    await project.commit({ 'src/0/1.txt': 'changed' });
+    const { ms, ranSetup } = await toFirstOutput();
+    const figure = `${(ms - start).toFixed(0)} ms more, ${ranSetup ? 'a' : 'no'} new setup`;
+    report(`the same on a new commit, ${name}`, figure, '2 s more', !ranSetup && ms - start < 2000);
+  }
+}
