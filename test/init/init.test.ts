@@ -79,6 +79,14 @@ test.each([
     },
   ],
   [
+    'Python (pip)',
+    {
+      'pyproject.toml':
+        '[project]\noptional-dependencies.test = []\n[tool.hatch]\nbuild.hooks.vcs.version-file = "src/a/_version.py"',
+    },
+    { setup: { run: containing("-e '.[test]'"), keep: ['src/a/_version.py'] } },
+  ],
+  [
     'Python (uv)',
     {
       'pyproject.toml': '[project]\n[dependency-groups]\ntest = []\n',

@@ -5,6 +5,8 @@ const REQUIREMENTS =
   /^(requirements([-_/](base|dev|tests?|testing))?|(dev|test)[-_]requirements|tests\/requirements)\.txt$/;
 /** What projects call the extra, or the dependency group, that holds their test tools. */
 const TEST_SETS = ['test', 'tests', 'testing', 'dev'];
+/** hatch-vcs and setuptools-scm write this module during the install, and the package then imports it. */
+const VERSION_FILE = /^(?:[\w.-]+\.)?(?:version[-_]file|write_to)\s*=\s*["']([\w./-]+\.py)["']/m;
 
 export function python(project: Project): Recipe | undefined {
   const requirements = project.files.filter((path) => REQUIREMENTS.test(path));
@@ -32,10 +34,12 @@ export function python(project: Project): Recipe | undefined {
       group && `--group ${group}`,
     ),
   ];
+  const run = (usesUv ? uv : pip).join(' && ');
+  const generated = VERSION_FILE.exec(pyproject)?.[1];
   return {
     name: `Python (${usesUv ? 'uv' : 'pip'})`,
     image: `python:${versionOf(project, pyproject)}`,
-    setup: (usesUv ? uv : pip).join(' && '),
+    setup: generated && !project.has(generated) ? { run, keep: [generated] } : run,
     checks: ['.venv/bin/python -m pytest'],
     protect: ['test/', 'tests/', 'test_*.py', '*_test.py', 'conftest.py'],
     policy: ['pypi'],
@@ -53,8 +57,17 @@ function versionOf(project: Project, pyproject: string): string {
 }
 
 function testSet(pyproject: string, tableName: string): string | undefined {
-  const table = pyproject.split(/^(?=\[)/m).find((part) => part.startsWith(`[${tableName}]`)) ?? '';
-  return TEST_SETS.find((name) => new RegExp(`^"?${name}"?\\s*=`, 'm').test(table));
+  const keys = keysOf(pyproject);
+  return TEST_SETS.find((name) => keys.includes(`${tableName}.${name}`));
+}
+
+/** Each key by its full name, since `[a.b]` with `c = …` may also be written as `[a]` with `b.c = …`. */
+function keysOf(toml: string): string[] {
+  return toml.split(/^(?=\[)/m).flatMap((part) => {
+    const table = /^\[([^\]]*)\]/.exec(part)?.[1];
+    const keys = part.match(/^[\w".-]+(?=\s*=)/gm) ?? [];
+    return keys.map((key) => (table ? `${table}.${key}` : key).replaceAll('"', ''));
+  });
 }
 
 function words(...parts: (string | false | undefined)[]): string {

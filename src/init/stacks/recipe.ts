@@ -7,7 +7,7 @@ export interface Recipe {
   name: string;
   image?: string;
   env?: Record<string, string>;
-  setup?: string;
+  setup?: string | { run: string; keep: string[] };
   build?: string;
   checks: (string | { name: string; run: string; report?: string })[];
   /** Where such projects keep their tests. Only the globs that match a file are written. */
