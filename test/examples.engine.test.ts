@@ -65,7 +65,7 @@ test('raise-coverage reaches its target by tests, and not by deleting code', asy
 
 test('fix-types keeps what it fixed, and stops after two rounds that bring nothing', async () => {
   const run = await runExample('fix-types', {
-    scripts: { typecheck: '! grep "error TS" src/errors.txt' },
+    scripts: { typecheck: '! grep error src/errors.txt' },
     files: { 'src/errors.txt': 'a.ts(1,1): error TS2322\nb.ts(1,1): error TS7006\n' },
     steps: ['sed -i 1d src/errors.txt'],
   });

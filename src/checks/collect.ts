@@ -25,7 +25,8 @@ const READ_TIMEOUT_MS = 120_000;
 
 /** For a check that names no report: the runners that it starts are watched. */
 export async function watchRunners(shell: Shell, command: string, place: Place): Promise<Collector> {
-  const dir = `${SCRATCH_DIR}/check-${randomUUID().slice(0, 8)}`;
+  // Node's coverage counts every file that is loaded, but for those in a node_modules folder.
+  const dir = `${SCRATCH_DIR}/check-${randomUUID().slice(0, 8)}/node_modules`;
   const hooks = HOOKS.map(async (name) => [
     `${dir}/${name}`,
     await readFile(packageFile(`dist/checks/hooks/${name}`)),
