@@ -106,7 +106,12 @@ test('the Dockerfile makes an orchestrator that runs a loop on a checkout of ano
   );
 
   const script = `git init -q && echo 41 > answer && git add . && git -c user.name=T -c user.email=t@example.test commit -qm Start
-    chown -R 1234 . && roundpen run -p 'Fix it.' --command '${FIX}' --check 'grep -x 42 answer' && roundpen diff`;
+    chown -R 1234 . && roundpen run -p 'Fix it.' --command '${FIX}' --check 'grep -x 42 answer' --out /out &&
+    echo /out/* && cat /out/change.patch`;
   const Binds = [`${endpoint.replace('unix://', '')}:/var/run/docker.sock`];
-  expect(await outputOf(docker, tag, script, { Binds })).toContain('+42');
+  const output = await outputOf(docker, tag, script, { Binds });
+  expect(output).toContain(
+    '/out/change.patch /out/report.html /out/run.json /out/run.roundpen /out/summary.md',
+  );
+  expect(output).toContain('+42');
 });

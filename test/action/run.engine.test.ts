@@ -1,8 +1,12 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { execa } from 'execa';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
+import { packageFile } from '../../src/paths.js';
+import { CLI, cleanEnv } from '../support/cli.js';
 import { GITHUB_TOKEN, mockGitHub } from '../support/github.js';
-import { commitFiles, git } from '../support/temp.js';
+import { commitFiles, git, tempDir } from '../support/temp.js';
 import { hostedRepo, RUNNER_COMMAND, runAction } from './runner.js';
 
 const AGENT = `
@@ -118,4 +122,23 @@ test("a pull request's code never meets a credential that may write", async () =
   const { env, fork } = pullRequest({ ...TRUSTED, 'policy.yaml': JSON.stringify(policy) });
   const run = await runAction('.', { event: fork, inputs: { trust: 'policy.yaml' }, env });
   expect(run).toMatchObject({ exitCode: 2, summary: '', log: expect.stringContaining('may write') });
+});
+
+test("the GitLab example's script, too, takes only the code from a merge request", async () => {
+  const { bare, sha } = pullRequest();
+  const cwd = tempDir();
+  git(bare, 'update-ref', 'refs/merge-requests/7/head', sha);
+  git(cwd, 'clone', '-q', '--depth=1', `file://${bare}`, '.');
+  const { script } = parse(readFileSync(packageFile('examples/ci/gitlab-ci.yml'), 'utf8')).roundpen;
+  const lines = [`roundpen() { node '${CLI}' "$@"; }`, 'roundpen trust policy.yaml', ...script];
+  await execa('sh', ['-ec', lines.join('\n')], {
+    cwd,
+    env: cleanEnv({ MERGE_REQUEST: '7' }),
+    extendEnv: false,
+  });
+
+  const patch = readFileSync(join(cwd, 'roundpen-run/change.patch'), 'utf8');
+  expect(patch).toContain('-broken');
+  expect(patch).toContain('+The trusted prompt.');
+  expect(patch).toContain(`+Merge request at ${sha}`);
 });
