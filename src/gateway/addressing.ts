@@ -20,16 +20,26 @@ export function addressOf(request: IncomingMessage, { bound }: Line): Request & 
       forModel: false,
     };
   const [, scheme = 'http', authority = `127.0.0.1:${DOOR_PORT}`, rest = url] = ABSOLUTE.exec(url) ?? [];
-  const endpoint = parseAuthority(authority);
-  const forModel = endpoint?.port === DOOR_PORT && isLoopback(endpoint.host);
+  const forModel = isDoor(parseAuthority(authority));
   const target = rest.startsWith('/') ? rest : `/${rest}`;
   return { method, headers, tls: scheme.toLowerCase() === 'https', authority, target, forModel };
 }
 
-export function requireSameHost(request: IncomingMessage, { host, port }: Endpoint, tls: boolean): void {
+function isDoor(endpoint: Endpoint | undefined): boolean {
+  return endpoint?.port === DOOR_PORT && isLoopback(endpoint.host);
+}
+
+export function requireSameHost(
+  request: IncomingMessage,
+  { bound }: Line,
+  { host, port }: Endpoint,
+  tls: boolean,
+): void {
   const [named, ...more] = request.headersDistinct.host ?? [];
   const inner = parseAuthority(named ?? '', tls ? 443 : 80);
-  if (more.length > 0 || inner?.port !== port || !sameHost(inner.host, host)) {
+  // A simple client that puts the whole URL in its request names the proxy here. The header is never passed on.
+  const agrees = (inner?.port === port && sameHost(inner.host, host)) || (!bound && isDoor(inner));
+  if (more.length > 0 || !agrees) {
     throw new Denied('host-mismatch', 'The Host header must name the same host and port as the connection.');
   }
 }

@@ -115,7 +115,7 @@ export class StepProxy {
       this.traffic.count('requests');
       if (asked.forModel) throw new Denied('no-model', "Only the agent's own step can reach a model.");
       const { rule, ...endpoint } = this.admit(asked, entry);
-      requireSameHost(request, endpoint, asked.tls);
+      requireSameHost(request, line, endpoint, asked.tls);
       entry.credential = rule.credential?.name;
       await this.traffic.during(async () =>
         forward({

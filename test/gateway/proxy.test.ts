@@ -4,6 +4,7 @@ import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { systemNetwork } from '../../src/gateway/dial.js';
 import { proxyFor } from '../../src/gateway/proxy-env.js';
 import { createUpstream } from '../../src/gateway/upstream.js';
+import { DOOR_PORT } from '../../src/sandbox/layout.js';
 import { exchange, gatewayTo, mockProxy, mockServer, PUBLIC_ADDRESS } from './support.js';
 
 const A = { allow: [{ host: 'a.test', port: [80, 443] }] };
@@ -12,6 +13,18 @@ const get = (host, more = '') => `GET /x HTTP/1.1\r\nHost: ${host}\r\n${more}\r\
 const LAST = 'Connection: close\r\n';
 
 describe('requests', () => {
+  it("goes by a whole URL when the Host header names the proxy, and sends the URL's host on", async () => {
+    const mock = await mockServer(undefined, { tls: false });
+    const { send, reasons } = await gatewayTo(mock, A);
+    const headers = { host: `127.0.0.1:${DOOR_PORT}` };
+    await send('http://a.test/x', { headers });
+    await send('http://b.test/x', { headers });
+    await send('http://a.test/x', { headers: { host: 'b.test' } });
+    await send('https://a.test/x', { headers });
+    expect(reasons()).toEqual(['allowed', 'no-rule', 'host-mismatch', 'host-mismatch']);
+    expect(mock.seen).toMatchObject([{ headers: { host: 'a.test' } }]);
+  });
+
   it('passes a read of a scoped package unchanged, and refuses a publish', async () => {
     const mock = await mockServer();
     const { send, events } = await gatewayTo(mock, A);
