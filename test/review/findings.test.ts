@@ -119,6 +119,8 @@ test.each([
   ['Jenkinsfile', 'ci'],
   ['docs/CLAUDE.md', 'agent-config'],
   ['.mcp.json', 'agent-config'],
+  ['ralphs/tidy/RALPH.md', 'agent-config'],
+  ['PROMPT.md', 'agent-config'],
   ['.claude/settings.json', 'agent-config'],
   ['.vscode/tasks.json', 'editor-config'],
   ['a/.gitattributes', 'git-config'],

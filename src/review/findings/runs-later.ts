@@ -29,7 +29,8 @@ const FAMILIES = [
     globs: `{claude,claude.local,agent,agents,agents.override,gemini,skill}.md .claude/** .claude-plugin/** .codex/**
       .agents/** .gemini/** .cursor/** .cursorrules .windsurf/** .windsurfrules .clinerules .clinerules/** .roo/**
       .kiro/** .continue/** .aider* {,.}mcp.json opencode.json{,c} .opencode/** .github/copilot-instructions.md
-      .github/{instructions,prompts,agents}/** roundpen.{yml,yaml} .roundpen/**`,
+      .github/{instructions,prompts,agents}/** roundpen.{yml,yaml} .roundpen/**
+      {prompt,ralph}.md`,
   },
   {
     kind: 'editor-config',
