@@ -4,6 +4,7 @@ import { listSome } from '../format.js';
 import type { FileChange, Veto } from '../snapshot/types.js';
 import { Reach } from './reach/reach.js';
 import {
+  conversions,
   INSTALL_HOOKS,
   isRunnerConfig,
   manifestKeys,
@@ -43,6 +44,10 @@ export async function runnerVetoes(
   const alteredPart = async (change: FileChange): Promise<string | undefined> => {
     const { path } = change;
     if (isRunnerConfig(path, reach.tools) || isGuarded(change, reach.files)) return path;
+    if (posix.basename(path) === '.gitattributes') {
+      const [before, after] = await Promise.all([text('before', path), text('after', path)]);
+      return conversions(before) === conversions(after) ? undefined : `how ${path} has files checked out`;
+    }
     if (!isManifest(path) && !SHARED_PYTHON_CONFIG.test(path)) return undefined;
     if (change.after?.mode === '120000') return path;
     const [before = '', after = ''] = await Promise.all([text('before', path), text('after', path)]);

@@ -87,3 +87,12 @@ export function pythonSettings(text: string, tools: Set<string>): string {
   }
   return kept.join('\n');
 }
+
+/**
+ * The lines of a .gitattributes by which git would write other bytes than the commit holds. They can change a
+ * script with no edit to it: with a carriage return at its end, `! grep TODO a.txt` passes.
+ */
+export function conversions(attributes = ''): string {
+  const converts = (line: string) => /\s(?:eol=crlf|working-tree-encoding=|ident\b)/.test(line);
+  return attributes.split('\n').filter(converts).join('\n');
+}

@@ -171,3 +171,13 @@ test('any script is followed to an end, even one that calls itself', async () =>
   });
   await fc.assert(property, { seed: 7, numRuns: 500 });
 });
+
+test.each([
+  ['check.sh text eol=crlf', 1],
+  ['*.sh\tworking-tree-encoding=UTF-16', 1],
+  ['* text=auto eol=lf\n*.js -diff', 0],
+])('adding %j to .gitattributes meets %i vetoes', async (line, count) => {
+  const before = '*.bat eol=crlf\n';
+  const edited = { '.gitattributes': before + line };
+  expect(await vetoes('sh check.sh', { '.gitattributes': before }, edited)).toHaveLength(count);
+});
