@@ -102,7 +102,7 @@ describe('npm', () => {
 it("follows the operator's mirrors for pip, cargo, go and Maven", async () => {
   const HOME = tempDir({
     '.config/pip/pip.conf':
-      '[global]\nindex-url = https://py.test/root/simple\nextra-index-url =\n  http://localhost:3141/simple\n',
+      '[global]\nindex-url = https://py.test/root/simple\nextra-index-url =\n  http://localhost:3141/simple\n  file:///srv/wheels\n',
     '.cargo/config.toml':
       '[source.crates-io]\nreplace-with = "ours"\n[source.ours]\nregistry = "sparse+https://rs.test/cargo/index/"',
     '.config/go/env': 'GOPROXY=https://go.test/mod,direct\n',

@@ -25,9 +25,10 @@ export const find: FindRegistries = (env) => {
   const index = env.PIP_INDEX_URL || env.UV_DEFAULT_INDEX || env.UV_INDEX_URL || setting('index-url');
   const extras = env.PIP_EXTRA_INDEX_URL || env.UV_EXTRA_INDEX_URL || setting('extra-index-url');
   const main = index ? withSiblings(registryAt(index, "pip's index-url")) : undefined;
-  const others = (extras?.match(/\S+/g) ?? []).map((it) =>
-    withSiblings(registryAt(it, "pip's extra-index-url")),
-  );
+  // No host path enters a sandbox, so a local wheelhouse is passed over.
+  const others = (extras?.match(/\S+/g) ?? [])
+    .filter((it) => !/^(file:|\/)/i.test(it))
+    .map((it) => withSiblings(registryAt(it, "pip's extra-index-url")));
 
   const mainUrl = main?.url;
   const otherUrls = others.map((it) => it.url);
