@@ -66,5 +66,5 @@ export async function runCheckCommand(
 }
 
 function isPytestChatter(line: string): boolean {
-  return /^-+ generated xml file: \S+\/check-\w+\/pytest -+$/.test(line);
+  return /^-+ generated xml file: \S+\/check-\w+\/node_modules\/pytest -+$/.test(line);
 }
