@@ -36,7 +36,8 @@ export function readRepoFile(root: string, path: string): Buffer | undefined {
       }
     }
   } catch (error) {
-    if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG'].includes(codeOf(error) ?? '')) return undefined;
+    if (['ENOENT', 'ENOTDIR', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'].includes(codeOf(error) ?? ''))
+      return undefined;
     throw error;
   }
   const stat = lstatSync(at);

@@ -100,6 +100,7 @@ export interface RunStarted extends Frozen {
     loop?: string | false;
     overrides?: Record<string, unknown>;
     planOnly?: boolean;
+    recurring?: 'fixed' | 'auto';
   };
 }
 

@@ -40,6 +40,8 @@ async function measureBase(context: Context): Promise<void> {
 
   const tasks = loop.planOnly ? [] : ((await planAt(context, state.base))?.tasks ?? []);
   const all = [...loop.checks, ...taskChecks(tasks)];
+  if (all.length > 0)
+    context.record({ type: 'notice', level: 'info', text: 'Running the checks on the base' });
   const results = await measureThoroughly(
     context,
     { snapshot: state.base, signal },

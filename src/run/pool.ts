@@ -1,5 +1,6 @@
 import type { Image, Sandbox } from '../sandbox/types.js';
 import type { Store, View } from '../snapshot/types.js';
+import { unlessAborted } from './control.js';
 
 /** An image, and what its workspace holds already. */
 export interface Environment {
@@ -7,9 +8,12 @@ export interface Environment {
   view?: View;
 }
 
-interface Ready {
-  sandbox: Sandbox;
+interface Spare {
+  environment: Environment;
   view: View;
+  started: Promise<Sandbox>;
+  /** The same sandbox, once it holds `view`. */
+  ready: Promise<Sandbox>;
 }
 
 // Starting and removing containers is heavy work. It waits until the next command is under way.
@@ -21,7 +25,7 @@ const REMOVE_AFTER_MS = 800;
  * Each is handed out once: nothing that ran in one can touch the next.
  */
 export class Pool {
-  private spare: { environment: Environment; view: View; ready: Promise<Ready> }[] = [];
+  private spare: Spare[] = [];
   private readonly used = new Map<Sandbox, NodeJS.Timeout>();
   private warming?: NodeJS.Timeout;
   private draining: Promise<unknown> = Promise.resolve();
@@ -34,8 +38,7 @@ export class Pool {
   /** Makes sure that `count` sandboxes are on their way to `view`, which later takes must follow from. */
   warm(environment: Environment, view: View, count: number): void {
     if (this.spare.some((it) => it.environment !== environment)) void this.drain();
-    while (this.spare.length < count)
-      this.spare.push({ environment, view, ready: unwatched(this.fresh(environment, view)) });
+    while (this.spare.length < count) this.spare.push(this.fresh(environment, view));
   }
 
   warmSoon(environment: Environment, view: View, count: number): void {
@@ -46,8 +49,7 @@ export class Pool {
   /** Sends the next spare the change that is being checked, since it will most likely be accepted. */
   anticipate(environment: Environment, view: View): void {
     const [next] = this.spare;
-    if (next?.environment !== environment) return;
-    Object.assign(next, { view, ready: unwatched(next.ready.then((ready) => this.moveTo(ready, view))) });
+    if (next?.environment === environment) this.spare[0] = this.moved(next, next.view, view);
   }
 
   /** Ends all that runs in a sandbox now, and removes it shortly. */
@@ -61,42 +63,44 @@ export class Pool {
   }
 
   /** With `cold`, the sandbox has never held a later snapshot than `view`. */
-  async take(environment: Environment, view: View, cold: boolean): Promise<Sandbox> {
+  async take(environment: Environment, view: View, cold: boolean, signal: AbortSignal): Promise<Sandbox> {
     const [first] = this.spare;
     const fits = first?.environment === environment && (!cold || first.view.commit === view.commit);
-    const spare = fits ? await this.spare.shift()?.ready : undefined;
-    return (spare ? await this.moveTo(spare, view) : await this.fresh(environment, view)).sandbox;
-  }
-
-  async drain(): Promise<void> {
-    const disposals = this.spare.splice(0).map(async ({ ready }) => (await ready).sandbox.dispose());
-    clearTimeout(this.warming);
-    for (const [sandbox, timer] of this.used) {
-      clearTimeout(timer);
-      disposals.push(sandbox.dispose());
-    }
-    this.used.clear();
-    this.draining = Promise.allSettled([this.draining, ...disposals]).then(() => {});
-    await this.draining;
-  }
-
-  private async fresh(environment: Environment, view: View): Promise<Ready> {
-    return this.moveTo({ sandbox: await this.start(environment.image), view: environment.view }, view);
-  }
-
-  private async moveTo({ sandbox, view: from }: { sandbox: Sandbox; view?: View }, to: View): Promise<Ready> {
+    const spare = (fits && this.spare.shift()) || this.fresh(environment, view);
     try {
-      if (JSON.stringify(from) !== JSON.stringify(to)) await this.store.checkOut(sandbox, { from, to });
-      return { sandbox, view: to };
+      return await unlessAborted(this.moved(spare, spare.view, view).ready, signal);
     } catch (error) {
-      await sandbox.dispose();
+      void this.discard([spare.started]);
       throw error;
     }
   }
-}
 
-/** Whoever takes the sandbox meets the failure, and reports it. */
-function unwatched(ready: Promise<Ready>): Promise<Ready> {
-  ready.catch(() => {});
-  return ready;
+  async drain(): Promise<void> {
+    for (const timer of [this.warming, ...this.used.values()]) clearTimeout(timer);
+    // Not `ready`: a sandbox that has frozen would never finish its check-out.
+    const all = [...this.spare.splice(0).map(({ started }) => started), ...this.used.keys()];
+    this.used.clear();
+    await this.discard(all);
+  }
+
+  private discard(sandboxes: (Sandbox | Promise<Sandbox>)[]): Promise<unknown> {
+    const disposals = sandboxes.map(async (sandbox) => (await sandbox).dispose());
+    this.draining = Promise.allSettled([this.draining, ...disposals]).then(() => {});
+    return this.draining;
+  }
+
+  private fresh(environment: Environment, view: View): Spare {
+    const started = this.start(environment.image);
+    return this.moved({ environment, started, ready: started }, environment.view, view);
+  }
+
+  private moved(spare: Omit<Spare, 'view'>, from: View | undefined, to: View): Spare {
+    const ready = spare.ready.then(async (sandbox) => {
+      if (JSON.stringify(from) !== JSON.stringify(to)) await this.store.checkOut(sandbox, { from, to });
+      return sandbox;
+    });
+    // Whoever takes the sandbox meets the failure, and reports it.
+    ready.catch(() => {});
+    return { ...spare, view: to, ready };
+  }
 }

@@ -8,7 +8,7 @@ import { waitForLock } from '../lock.js';
 import { howItFailed } from '../loop/command.js';
 import { type Bench, SetupFailed, type Step, type StepRequest, workDir } from '../loop/ports.js';
 import { run, sh } from '../sandbox/run.js';
-import { type Files, type Sandbox, SandboxLost } from '../sandbox/types.js';
+import { type Exit, type Files, type Sandbox, SandboxLost } from '../sandbox/types.js';
 import { preloadSecretScanner } from '../snapshot/secrets.js';
 import type { Store, View } from '../snapshot/types.js';
 import { budgetsFor } from './budgets.js';
@@ -49,10 +49,11 @@ export function createStep(parts: StepParts, environments: Environments, pool: P
     const lock = lockDir === undefined ? undefined : await waitForLock(lockDir, signal, onWait);
     let sandbox: Sandbox | undefined;
     try {
-      const taking = pool.take(environment, view, snapshot === state.base);
+      const taking = pool.take(environment, view, snapshot === state.base, signal);
       // The first agent's sandbox starts beside the one that measures the base.
       if (role === 'check' && !state.baseChecks && !request.heldOut) pool.warm(environment, view, 1);
-      if (role === 'check' && request.iteration !== undefined) pool.anticipate(environment, view);
+      if (role === 'check' && request.iteration !== undefined && !request.heldOut)
+        pool.anticipate(environment, view);
       sandbox = await taking;
       // One for its checks and one for the next agent, ready by the time that this one ends.
       if (role === 'agent') pool.warmSoon(environment, view, 2);
@@ -95,6 +96,12 @@ async function inSandbox<T>(
     outputTokens: state.loop.limits.outputTokens,
     onEvent: (event) => record({ ...event, step }),
   });
+  // An agent often outlives a test run that the kernel killed, and then nothing else would tell of it.
+  const warnOfLimit = ({ reached, stoppedBy }: Exit) => {
+    if (!reached || reached === stoppedBy) return;
+    const text = `The ${role} step ran into its ${reached} limit, and went on. Raise limits.${reached} if the work needs more.`;
+    if (!state.warnings.includes(text)) record({ type: 'notice', level: 'warning', text });
+  };
   const abandon = () => void sandbox.dispose();
   signal.addEventListener('abort', abandon);
   try {
@@ -112,7 +119,11 @@ async function inSandbox<T>(
       env,
       mcp: door.mcp,
       shell: {
-        spawn: (command) => sandbox.spawn({ ...command, env: { ...env, ...command.env } }),
+        spawn(command) {
+          const child = sandbox.spawn({ ...command, env: { ...env, ...command.env } });
+          child.exit.then(warnOfLimit, () => {});
+          return child;
+        },
         writeFiles: (some) => sandbox.writeFiles(some),
         readFile: (path, maxBytes) => sandbox.readFile(path, maxBytes),
         seal: (some) => sandbox.seal(some),

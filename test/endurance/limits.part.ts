@@ -47,3 +47,13 @@ test.each(['memory', 'pids', 'disk'])(
     });
   },
 );
+
+test('a limit that an agent runs into and outlives is reported too', async () => {
+  const { limits, run: workload } = WORKLOADS.memory;
+  const run = await runLoop(
+    {},
+    { agent: script(`${workload}; touch done`), checks: ['test -f done'], limits },
+  );
+  expect(run).toMatchObject({ status: 'complete', iterations: [{ ending: 'finished' }] });
+  for (const text of await reviews(run)) expect(text).toContain('its memory limit');
+});

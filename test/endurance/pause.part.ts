@@ -1,39 +1,35 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { expect, onTestFinished, test } from 'vitest';
 import { containersOf, docker, until } from '../support/engine.js';
 import { advised, FINISH, subject, WORK } from './subject.js';
 
-/** Pauses the run's sandboxes once there are so many, newest first, and only those that `choose` picks. */
-async function pause(it, count, choose = (all) => all) {
-  const [{ id }] = it.events();
-  const running = await until(async () => {
-    const found = (await containersOf(id)).filter(({ State }) => State === 'running');
-    return found.length >= count && found;
-  });
+/** Pauses the two sandboxes that wait beside an agent, and the agent's own if `all`. */
+async function pause(it, all) {
   const engine = await docker();
-  for (const { Id } of await choose(running)) {
-    await engine.getContainer(Id).pause();
-    onTestFinished(() =>
-      engine
-        .getContainer(Id)
-        .remove({ force: true })
-        .catch(() => {}),
-    );
+  let seen = '';
+  const sandboxes = await until(async () => {
+    const found = await containersOf(it.events()[0].id);
+    const tops = await Promise.all(found.map(({ Id }) => engine.getContainer(Id).top())).catch(() => []);
+    // An earlier step's sandbox may be one of three for a moment, but not twice in a row.
+    const steady = tops.length === 3 && seen === `${found.map(({ Id }) => Id)}`;
+    seen = `${found.map(({ Id }) => Id)}`;
+    await sleep(1000);
+    return steady && found;
+  });
+  for (const container of sandboxes.map(({ Id }) => engine.getContainer(Id))) {
+    const hasAgent = JSON.stringify(await container.top()).includes('--input-type');
+    if (hasAgent && !all) continue;
+    await container.pause();
+    onTestFinished(() => container.remove({ force: true }).catch(() => {}));
   }
 }
 
-/** Those of the sandboxes in which no agent waits for the model. */
-async function spare(sandboxes) {
-  const engine = await docker();
-  const tops = await Promise.all(sandboxes.map(({ Id }) => engine.getContainer(Id).top()));
-  return sandboxes.filter((_, at) => !JSON.stringify(tops[at]).includes('--input-type'));
-}
-
 test.each([
-  ['every sandbox is paused while the agent works', undefined],
-  ['the sandboxes that were started ahead are paused', spare],
-])('a run recovers when %s', { timeout: 6 * 60_000 }, async (_, choose) => {
+  ['every sandbox is paused while the agent works', true],
+  ['the sandboxes that were started ahead are paused', false],
+])('a run recovers when %s', { timeout: 6 * 60_000 }, async (_, all) => {
   const it = await subject(async (call) => {
-    if (call === 2) await pause(it, 3, choose);
+    if (call === 2) await pause(it, all);
     return call < 3 ? WORK : FINISH;
   });
   await it.expectWhole(await it.record('run'));
@@ -42,7 +38,7 @@ test.each([
 
 test('a run that waits for a paused sandbox can be stopped', { timeout: 6 * 60_000 }, async () => {
   const it = await subject(async (call) => {
-    if (call === 1) await pause(it, 3, spare);
+    if (call === 1) await pause(it, false);
     return FINISH;
   });
   const running = it.record('run');
