@@ -37,6 +37,8 @@ export function noticeFor(event: RunEvent, state: RunState): Notice | undefined 
     };
   };
   if (event.type === 'run.ended') {
+    // A quiet night has a hundred such firings.
+    if (state.trigger && status === 'nothing-to-do') return undefined;
     return notice(status === 'blocked' ? 'blocked' : 'ended', status, event.reason, 'review');
   }
   if (event.type !== 'model') return undefined;

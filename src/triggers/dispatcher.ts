@@ -92,7 +92,9 @@ export class Dispatcher {
     }
     // A file may be away for a moment, as during a checkout, so what waits or was pushed is kept for its return.
     for (const [name, entry] of this.board.entries) {
-      if (!found.some((it) => it.name === name))
+      if (found.some((it) => it.name === name)) continue;
+      if (!entry.last && entry.waiting === 0) this.board.entries.delete(name);
+      else
         Object.assign(entry, {
           problem: 'Its file is gone, or has no on key.',
           due: undefined,
@@ -162,7 +164,10 @@ export class Dispatcher {
         this.board.record(name, started);
       });
       if (spent) entry.spentOn = this.today();
-      if (!outcome) return;
+      if (!outcome) {
+        firing.run = undefined;
+        return;
+      }
       this.board.record(name, outcome);
       const { run, status, reason, pullRequest } = outcome;
       this.ports.log([`${name}: ${run} is ${status}.`, reason, pullRequest].filter(Boolean).join(' '));

@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import type { Confirm } from '../config/trust.js';
-import { trust } from '../config/trust.js';
+import { type Confirm, trust } from '../config/trust.js';
 import { UsageError } from '../errors.js';
 import { holderOf, tryLock } from '../lock.js';
 import type { HostEnv } from '../paths.js';
 import { admit } from '../run/launch.js';
+import { hasRemote } from '../snapshot/fetch.js';
 import { openRepository } from '../snapshot/repository.js';
 import { Board, boardFiles } from './board.js';
 import { Dispatcher } from './dispatcher.js';
@@ -122,7 +122,7 @@ async function secretsFor(
   const hooked = routines.find(({ on }) => on.github.length > 0);
   const fireToken = secretIn(env, 'ROUNDPEN_FIRE_TOKEN', fired);
   const secret = secretIn(env, 'ROUNDPEN_WEBHOOK_SECRET', hooked);
-  if (!secret) return { fireToken };
+  if (!secret || !(hooked || (await hasRemote(repository, remote)))) return { fireToken };
   const { owner, repo } = await projectAt(repository, remote);
   return { fireToken, github: { secret, project: `${owner}/${repo}` } };
 }
