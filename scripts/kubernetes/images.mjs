@@ -7,7 +7,7 @@ import { PAUSE_IMAGE } from './settings.mjs';
 const SPECS = [{}, { packages: ['iproute2'] }, { agents: ['claude'] }];
 
 /** Fills the cluster's registry, which keeps what it has from one run to the next. */
-export async function pushImages(engine, repository) {
+export async function pushImages(engine, repository, signal) {
   const { build } = await built('sandbox/image/build.js');
   const { push, Registry } = await built('sandbox/kubernetes/images.js');
   const builder = { ...engine, progress: say };
@@ -18,5 +18,9 @@ export async function pushImages(engine, repository) {
   await push(builder, { id: PAUSE_IMAGE }, PAUSE_IMAGE);
 
   const registry = new Registry(engine.env, { repository });
-  for (const spec of SPECS) await registry.publish({ packages: [], agents: [], ...spec }, say);
+  for (const spec of SPECS) {
+    signal.throwIfAborted();
+    await registry.publish({ packages: [], agents: [], ...spec }, say);
+  }
+  signal.throwIfAborted();
 }

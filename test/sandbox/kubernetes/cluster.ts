@@ -44,7 +44,7 @@ export function operator(settings = {}, config = {}) {
   return { KUBECONFIG, ROUNDPEN_CONFIG: `${dir}/config.yaml` };
 }
 
-export function open(settings, options) {
-  const env = cleanEnv(operator(settings, { engine: 'kubernetes' }));
-  return openEngine({ ...loadOperatorConfig(env), env, ...options });
+export function open(settings, variables) {
+  const env = cleanEnv({ ...operator(settings, { engine: 'kubernetes' }), ...variables });
+  return openEngine({ ...loadOperatorConfig(env), env });
 }

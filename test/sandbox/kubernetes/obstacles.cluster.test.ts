@@ -1,4 +1,7 @@
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { readFileSync } from 'node:fs';
+import { connect, createServer } from 'node:net';
+import { beforeAll, expect, onTestFinished, test } from 'vitest';
 import { SecurityError } from '../../../src/errors.js';
 import { Api, loadKubeConfig } from '../../../src/sandbox/kubernetes/api.js';
 import { sandboxPod } from '../../../src/sandbox/kubernetes/pod.js';
@@ -7,12 +10,44 @@ import { kubernetesSettingsSchema } from '../../../src/sandbox/kubernetes/settin
 import { startWithServices } from '../../../src/sandbox/services.js';
 import { SandboxLost } from '../../../src/sandbox/types.js';
 import { until } from '../../support/engine.js';
+import { tempDir } from '../../support/temp.js';
 import { workbench } from '../contract.js';
 import { copyOfShipped, kubectl, open, operator, podsOf, SHIPPED } from './cluster.js';
 
 const bench = workbench(() => open());
 const PLAIN = { packages: [], agents: [] };
 const quiet = () => {};
+
+/** A way to the API server on which every connection can be dropped, or left open and silent. */
+async function unreliableEngine() {
+  const config = JSON.parse(readFileSync(operator().KUBECONFIG, 'utf8'));
+  const { cluster } = config.clusters[0];
+  const { hostname, port } = new URL(cluster.server);
+  const sockets = [];
+  const server = createServer((client) => {
+    const upstream = connect(Number(port), hostname);
+    sockets.push(...[client, upstream].map((socket) => socket.on('error', quiet)));
+    client.pipe(upstream).pipe(client);
+  }).listen(0, '127.0.0.1');
+  await once(server.unref(), 'listening');
+  cluster.server = `https://127.0.0.1:${server.address().port}`;
+  const KUBECONFIG = `${tempDir({ config: JSON.stringify(config) })}/config`;
+  return {
+    engine: await open({}, { KUBECONFIG }),
+    drop: () => sockets.splice(0).map((socket) => socket.destroy()),
+    silence: () => sockets.map((socket) => socket.unpipe().pause()),
+  };
+}
+
+// A lease lasts a minute, which passes while the other tests run.
+const leases = {};
+beforeAll(async () => {
+  const { engine, drop, silence } = await unreliableEngine();
+  leases.renewed = await bench.start();
+  leases.cutOff = await engine.start(bench.spec({ run: `${bench.run}-cut` }));
+  silence();
+  return drop;
+});
 
 test('a cluster that does not enforce NetworkPolicy is refused, and so is a namespace with none', async () => {
   const attempt = async (namespace) =>
@@ -110,4 +145,24 @@ test('a service is a pod of its own, nothing reaches the log, and an eviction is
   expect(await loss).toBeInstanceOf(SandboxLost);
   expect((await loss).limit).toBeUndefined();
   await sandbox.dispose();
+});
+
+test('a dropped connection to the API is a loss to retry, and the retry works', async () => {
+  const { engine, drop } = await unreliableEngine();
+  onTestFinished(() => engine.settle());
+  const first = await engine.start(bench.spec());
+  const loss = bench.sh('sleep 300', { sandbox: first }).catch((error) => error);
+  drop();
+  expect(await loss).toBeInstanceOf(SandboxLost);
+  const sandbox = await engine.start(bench.spec());
+  expect((await bench.sh('echo again', { sandbox })).output).toBe('again\n');
+  await sandbox.dispose();
+});
+
+test('a pod whose orchestrator has fallen silent ends with its lease, and an older one that is renewed does not', async () => {
+  await until(async () =>
+    (await podsOf(`${bench.run}-cut`)).every(({ status }) => status.phase === 'Succeeded'),
+  );
+  expect((await bench.sh('echo here', { sandbox: leases.renewed })).output).toBe('here\n');
+  await leases.cutOff.dispose();
 });
