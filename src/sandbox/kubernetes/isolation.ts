@@ -9,7 +9,7 @@ import type { KubernetesSettings } from './settings.js';
 import { openings } from './verify.js';
 
 const CONNECT_MS = 2000;
-const CONTROL_TRIES = 5;
+const CONTROL_TRIES = 10;
 
 // The immediate lets a connection that was made be seen first, however late the timer fires.
 const CONNECT = `const end = (word) => { console.log(word); process.exit(); };
@@ -44,21 +44,26 @@ export async function proveIsolation(pods: Pods, settings: KubernetesSettings, i
       if (said === 'open' || said === 'closed') return said === 'open';
       throw new EnvironmentError(`The test of the cluster's network gave no answer: ${said}`, 'Try again.');
     };
-    for (let tries = 1; !(await reaches(control)); tries++) {
-      if (tries === CONTROL_TRIES) {
-        throw new SecurityError(
-          'Two control pods cannot reach each other, so nothing shows that the cluster enforces NetworkPolicy.',
-          `Apply all of deploy/kubernetes/network-policy.yaml in the namespace ${api.namespace}.`,
-        );
+    const expectControlToReach = async () => {
+      for (let tries = 1; !(await reaches(control)); tries++) {
+        if (tries === CONTROL_TRIES) {
+          throw new SecurityError(
+            'Two control pods cannot reach each other, so nothing shows that the cluster enforces NetworkPolicy.',
+            `Apply all of deploy/kubernetes/network-policy.yaml in the namespace ${api.namespace}.`,
+          );
+        }
+        await sleep(500);
       }
-      await sleep(500);
-    }
+    };
+    await expectControlToReach();
     if (await reaches(sandbox)) {
       throw new SecurityError(
         'The cluster does not enforce NetworkPolicy: a pod that is denied all traffic reached a control pod.',
         'Use a network plugin that does, such as Calico or Cilium, or set kubernetes.removeNetwork in your config.',
       );
     }
+    // A target that had gone in the meantime would have looked the same.
+    await expectControlToReach();
   } finally {
     await Promise.allSettled(starting);
     for (const pod of asked) pods.remove(pod.metadata.name);

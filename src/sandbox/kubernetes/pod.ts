@@ -65,7 +65,7 @@ export function probePod(
 ): Pod {
   const lifetimeMs = settings.startTimeout + CONTROL_SECONDS * 1000;
   const listen = `net.createServer((it) => it.destroy()).listen(${CONTROL_PORT});
-process.on('SIGTERM', process.exit); setTimeout(process.exit, ${lifetimeMs})`;
+process.on('SIGTERM', () => process.exit()); setTimeout(process.exit, ${lifetimeMs})`;
   return pod(role, { run, lifetimeMs }, settings, {
     containers: [container('probe', image, RELAY_UID, [NODE, '-e', listen])],
   });
