@@ -56,13 +56,19 @@ spec:
             - sh
             - -ec
             - |
-              test -d repository || git clone "$REPOSITORY" repository
+              # Routines are trusted as they stand at the first start. A later edit waits for a person.
+              if ! test -e trusted; then
+                rm -rf repository
+                git clone "$REPOSITORY" repository
+                (cd repository && roundpen trust $ROUTINES)
+                touch trusted
+              fi
               cd repository
-              git pull --ff-only
               exec roundpen serve --host 0.0.0.0 --port 7463
           workingDir: /state
           env:
             - { name: REPOSITORY, value: "https://git.example.com/team/project.git" } # EDIT
+            - { name: ROUTINES, value: nightly } # EDIT: names in .roundpen/, between spaces
             - { name: HOME, value: /state }
             - { name: ROUNDPEN_HOME, value: /state/roundpen }
             - { name: ROUNDPEN_CONFIG, value: /etc/roundpen/config.yaml }

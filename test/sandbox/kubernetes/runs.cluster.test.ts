@@ -7,6 +7,7 @@ import { packageFile } from '../../../src/paths.js';
 import { CLI, project } from '../../support/cli.js';
 import { until } from '../../support/engine.js';
 import { commitFiles } from '../../support/temp.js';
+import { fire, startServer } from '../../triggers/support.js';
 import { kubectl, operator, podsOf, SHIPPED } from './cluster.js';
 
 const ON_CLUSTER = ['--engine', 'kubernetes'];
@@ -129,4 +130,14 @@ test("a workflow's loops run on its cluster, and doctor finds a pod sealed", asy
 
   const doctor = await roundpen('doctor', ...ON_CLUSTER);
   expect(doctor).toMatchObject({ exitCode: 0, stdout: expect.stringContaining('denied by NetworkPolicy') });
+});
+
+test("serve's firings run on its cluster", async () => {
+  const routine = { on: { fire: true }, agent: { command: 'touch a' }, checks: ['test -e a'] };
+  const repository = project({ '.roundpen/errand.yaml': JSON.stringify(routine) }, operator());
+  await repository.roundpen('trust', 'errand');
+  const { url } = await startServer(repository, ...ON_CLUSTER);
+  expect(await fire(url, 'errand', '')).toEqual([202, 'queued']);
+  await until(async () => (await repository.roundpen('show')).exitCode === 0);
+  expect((await repository.roundpen('logs', '-f')).stdout).toMatch(/on Kubernetes.*complete/s);
 });
