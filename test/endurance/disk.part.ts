@@ -30,7 +30,7 @@ async function smallDisk() {
 
 test('wherever the state disk fills up, the run stops, says so, and resumes with nothing lost', async () => {
   const { env, wrap, leave, free } = await smallDisk();
-  // Each amount of room runs out at another write: the ledger's, git's, the journal's or a log's.
+  // Each amount of room runs out at another write, and git words each failure in its own way.
   const rooms = [0, ...fc.sample(fc.integer({ min: 1, max: 24 }), { seed, numRuns: 11, unbiased: true })];
   let turn = () => WORK;
   const it = await subject(() => turn(), { env, wrap });

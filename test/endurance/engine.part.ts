@@ -75,14 +75,17 @@ test('a run goes on when the engine restarts under its agent, and under its chec
 });
 
 test('a run goes on when the engine freezes for longer than a sandbox may be silent', async () => {
+  let noticed = false;
   async function freeze() {
     const pid = Number(readFileSync(join(sockets, 'pid'), 'utf8'));
     process.kill(pid, 'SIGSTOP');
     await until(() => it.events('waiting').length > 0).finally(() => process.kill(pid, 'SIGCONT'));
+    noticed = true;
   }
   const turn = (call) => (call === 2 ? { text: WORK, wait: freeze() } : call === 1 ? WORK : FINISH);
   const it = await subject(turn, { env });
   await it.expectWhole(await it.record('run'), { containers });
+  expect(noticed).toBe(true);
 });
 
 test('a run whose engine stays away stops, and resumes once it is back', async () => {

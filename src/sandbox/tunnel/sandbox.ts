@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import type { Duplex } from 'node:stream';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { EnvironmentError, messageOf, SecurityError } from '../../errors.js';
 import { truncate } from '../../format.js';
 import type { Address, Ending, FileQuery } from '../../relay/protocol.js';
@@ -34,6 +35,7 @@ export interface Backend {
 }
 
 const DOOR: Address = { host: '127.0.0.1', port: DOOR_PORT };
+const ENGINE_ANSWER_MS = 45_000;
 const LIMIT_NAMES = { memory: 'memory', pids: 'processes', disk: 'disk space' };
 
 /** A sandbox, on any engine that can run the relay and the runner and deliver their stdio. */
@@ -227,8 +229,14 @@ export class TunnelSandbox implements Sandbox {
     // When the relay ends, all else follows, so its reason is the one to give.
     const cause = this.#relay.failure ?? error;
     if (cause instanceof SecurityError) return cause;
-    const limit = seen ?? (await this.#backend.fatalLimit().catch(() => undefined));
+    const limit = seen ?? (await this.#askEngine());
     return limit ? overLimit(limit) : new SandboxLost(`The sandbox was lost: ${printable(cause.message)}`);
+  }
+
+  /** The engine may itself be what has frozen. */
+  #askEngine(): Promise<ResourceLimit | undefined> {
+    const unanswered = sleep(ENGINE_ANSWER_MS, undefined, { ref: false });
+    return Promise.race([this.#backend.fatalLimit().catch(() => undefined), unanswered]);
   }
 }
 
