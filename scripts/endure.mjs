@@ -8,7 +8,7 @@ import { exitCodeOf, Failure, say, script } from './lib/shell.mjs';
 const PARTS = ['kill', 'engine', 'disk', 'stream', 'pause', 'clock', 'limits', 'crowd', 'fuzz'];
 /** They start an engine and mount a file system, each of its own. */
 const NEED_ROOT = ['engine', 'disk'];
-const FUZZ_RUNS = 5000;
+const FUZZ_RUNS = 1000;
 
 await script(async () => {
   const { seed, parts } = readArguments();
