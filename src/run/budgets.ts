@@ -1,4 +1,5 @@
 import type { OperatorConfig } from '../config/operator.js';
+import { localDay } from '../format.js';
 import type { Budget } from '../gateway/types.js';
 import type { RunState } from '../journal/state.js';
 
@@ -11,10 +12,10 @@ export function budgetsFor(
   state: RunState,
   caps: OperatorConfig['caps'],
   iteration: number | undefined,
-  now = new Date(),
+  now = Date.now(),
 ): Budget[] {
   const { usd, tokens, iterationUsd, iterationTokens } = state.loop.limits;
-  const day = new Date(now.getTime() - now.getTimezoneOffset() * 60_000).toISOString().slice(0, 10);
+  const day = localDay(now);
   const capped = iteration !== undefined && (iterationUsd !== undefined || iterationTokens !== undefined);
   return [
     { account: `month/${day.slice(0, 7)}`, ...caps.monthly },

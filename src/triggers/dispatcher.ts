@@ -1,8 +1,9 @@
 import { EnvironmentError } from '../errors.js';
+import { localDay } from '../format.js';
 import type { Board, Outcome } from './board.js';
 import type { Call, Firing, Queue } from './queue.js';
 import { describeOn, explained, type Found, type Routine } from './routines.js';
-import { localDay, nextTime } from './schedule.js';
+import { nextTime } from './schedule.js';
 
 export interface DispatchPorts {
   now(): number;

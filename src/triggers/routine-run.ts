@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { approve } from '../config/trust.js';
+import { localDay } from '../format.js';
 import { GitHubError } from '../github/client.js';
 import { runFiles } from '../journal/files.js';
 import { loadRun } from '../journal/runs.js';
@@ -17,7 +18,6 @@ import { type Host, handOver, seeThrough } from './finish.js';
 import { getPull, headOf, projectAt, withGitHub } from './pull.js';
 import type { Firing } from './queue.js';
 import { pathOfRoutine, type Routine } from './routines.js';
-import { localDay } from './schedule.js';
 
 /** From a routine's firing to its run. */
 

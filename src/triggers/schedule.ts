@@ -37,8 +37,3 @@ export function chosenPause(words: string): number | 'stop' {
   if (choice.toLowerCase() === 'stop') return 'stop';
   return Math.min(Math.max(parseDuration(choice) ?? PAUSE.usual, PAUSE.least), PAUSE.most);
 }
-
-/** Such as `2030-01-31`, by the machine's own clock. */
-export function localDay(time: number): string {
-  return new Date(time - new Date(time).getTimezoneOffset() * MINUTE).toISOString().slice(0, 10);
-}
