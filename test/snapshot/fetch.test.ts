@@ -1,6 +1,8 @@
 import { execFileSync } from 'node:child_process';
-import { readdirSync } from 'node:fs';
-import { expect, test } from 'vitest';
+import { once } from 'node:events';
+import { createReadStream, readdirSync } from 'node:fs';
+import { createServer } from 'node:http';
+import { expect, onTestFinished, test } from 'vitest';
 import { fetchBase, sendFetched } from '../../src/snapshot/fetch.js';
 import { openRepository } from '../../src/snapshot/repository.js';
 import { openStore } from '../../src/snapshot/store.js';
@@ -57,4 +59,23 @@ test('a head with a malformed tree is refused', async () => {
   const commit = git(remote, 'commit-tree', '-p', 'HEAD', '-m', 'Malformed', tree);
   git(remote, 'update-ref', 'refs/pull/7/head', commit);
   await expect(fetch({ number: 7, commit })).rejects.toThrow('hasDotgit');
+});
+
+test("a remote that wants a login gets the one that the user's git has, and no prompt", async () => {
+  const { dir, remote, push, fetch } = await setUp();
+  const commit = push({ a: 'private' }, 'main');
+  git(remote, 'update-server-info');
+  const server = createServer(({ url, headers }, response) => {
+    if (headers.authorization !== `Basic ${btoa('dev:made-up')}`)
+      return response.writeHead(401, { 'www-authenticate': 'Basic' }).end();
+    const file = createReadStream(remote + url.split('?')[0]);
+    file.on('error', () => response.writeHead(404).end()).pipe(response);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => server.close());
+  git(dir, 'remote', 'set-url', 'origin', `http://127.0.0.1:${server.address().port}`);
+
+  await expect(fetch()).rejects.toThrow('Cannot fetch from origin');
+  git(dir, 'config', 'credential.helper', '!printf "username=dev\\npassword=made-up\\n" #');
+  expect(await fetch()).toMatchObject({ commit, branch: 'main' });
 });

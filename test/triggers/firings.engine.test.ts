@@ -80,6 +80,18 @@ test('a detached interval with nothing to do goes on until it is stopped', async
   expect([...(await json('ls', '--routines'))]).toMatchObject([{ live: false }]);
 });
 
+test("a routine's monthly budget holds where its daily one has room", async () => {
+  const model = await spendingModel();
+  const loop = { on: { fire: true, monthlyUsd: 0.008 }, agent: { command: SPENDER }, checks: 'none' };
+  const made = project({ '.roundpen/sweep.yaml': JSON.stringify(loop) }, model.env);
+  await made.roundpen('trust', 'sweep');
+  const { url } = await startServer(made);
+  for (const body of 'abcde') await fire(url, 'sweep', body);
+  await until(() => listRoutines(made.env)[0].problem?.includes('budget'));
+  expect(listRoutines(made.env)[0].waiting).toBeGreaterThan(0);
+  expect(totalCost([...(await made.json('ls'))])).toBeLessThanOrEqual(0.008);
+});
+
 test("a killed server resumes its run and its queue, within the routine's budget", async () => {
   const model = await spendingModel();
   const loop = { on: { fire: true, dailyUsd: 0.008 }, agent: { command: SPENDER }, checks: 'none' };
