@@ -15,7 +15,7 @@ RUN npm pack --loglevel=error --pack-destination /tmp && tar -xzf /tmp/roundpen-
 
 FROM ${BASE}
 # A mounted checkout belongs to another user, and git would refuse to read it.
-RUN ln -s ../lib/node_modules/roundpen/dist/cli/main.js /usr/local/bin/roundpen \
+RUN ln -s ../lib/node_modules/roundpen/dist/cli/main.cjs /usr/local/bin/roundpen \
   && git config --system --add safe.directory '*'
 WORKDIR /repo
 ENTRYPOINT ["roundpen"]

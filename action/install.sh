@@ -3,4 +3,4 @@
 set -eu
 cd "$(dirname "$0")/.."
 [ -d node_modules ] || npm ci --include=dev --ignore-scripts --no-audit --no-fund --loglevel=error
-[ -e dist/cli/main.js ] || node scripts/build.mjs
+[ -e dist/cli/main.cjs ] || node scripts/build.mjs

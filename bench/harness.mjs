@@ -4,7 +4,7 @@ import { dirname, join } from 'node:path';
 import { execa } from 'execa';
 import { root } from '../scripts/lib/shell.mjs';
 
-export const CLI = join(root, 'dist/cli/main.js');
+export const CLI = join(root, 'dist/cli/main.cjs');
 
 export function median(values) {
   return values.toSorted((a, b) => a - b)[Math.floor(values.length / 2)];

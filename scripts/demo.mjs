@@ -10,7 +10,7 @@ import { exitCodeOf, Failure, root, run, say, script } from './lib/shell.mjs';
 import { startScriptedModel } from './scripted-model/index.mjs';
 
 const KEYS = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'CLAUDE_CODE_OAUTH_TOKEN'];
-const CLI = [process.execPath, join(root, 'dist/cli/main.js')];
+const CLI = [process.execPath, join(root, 'dist/cli/main.cjs')];
 
 const SCRIPTED = `
 This is the real Claude Code CLI in a real container, but THE MODEL IS SCRIPTED: a local server plays

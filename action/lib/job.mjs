@@ -6,7 +6,7 @@ import { execa } from 'execa';
 import { reportFailure } from '../../dist/cli/failure.js';
 import { visibleLine } from '../../dist/text/visible.js';
 
-const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const CLI = fileURLToPath(new URL('../../dist/cli/main.cjs', import.meta.url));
 
 export function input(name) {
   return process.env[`INPUT_${name.toUpperCase()}`]?.trim() ?? '';

@@ -45,7 +45,7 @@ function overhead(engine, seconds) {
     '-c',
     'git init -q && git add . && git -c user.name=a -c user.email=a@example.test commit -qm a',
   );
-  const cli = [process.execPath, join(root, 'dist/cli/main.js')];
+  const cli = [process.execPath, join(root, 'dist/cli/main.cjs')];
   const { startedAt, iterations } = JSON.parse(call(...cli, 'run', '--engine', engine, '--json'));
   const starts = iterations.map((it) => Date.parse(it.startedAt) / 1000);
   const gaps = starts.slice(1).map((start, at) => start - starts[at] - seconds);

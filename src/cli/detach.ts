@@ -19,7 +19,7 @@ export async function detach(journal: Journal, { json }: { json?: boolean }): Pr
   const { files } = journal;
   journal.close();
   const errors = join(files.dir, 'stderr.txt');
-  const child = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'drive', files.id], {
+  const child = spawn(process.execPath, [packageFile('dist/cli/main.cjs'), 'drive', files.id], {
     detached: true,
     stdio: ['ignore', 'ignore', openSync(errors, 'a', 0o600), 'ipc'],
   });

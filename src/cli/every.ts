@@ -110,7 +110,7 @@ async function attend(interval: Interval, { json }: Pick<RunFlags, 'json'>): Pro
 /** Waits until the first firing has its key, engine and image, or the interval has ended. */
 async function detach({ id }: Interval, { json }: RunFlags): Promise<void> {
   const log = join(boardFiles(process.env, id).dir, 'log.txt');
-  const child = spawn(process.execPath, [packageFile('dist/cli/main.js'), 'drive', '--interval', id], {
+  const child = spawn(process.execPath, [packageFile('dist/cli/main.cjs'), 'drive', '--interval', id], {
     detached: true,
     stdio: ['ignore', 'ignore', openSync(log, 'a', 0o600), 'ipc'],
   });

@@ -1,6 +1,4 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { request as octokit } from '@octokit/request';
-import { execa } from 'execa';
 import { fetch, type RequestInit } from 'undici';
 import { z } from 'zod';
 import { EnvironmentError, messageOf } from '../errors.js';
@@ -59,6 +57,7 @@ export async function openGitHub(env: HostEnv, signal?: AbortSignal): Promise<Gi
     const timeout = AbortSignal.timeout(TIMEOUT_MS);
     return fetch(url, { ...init, dispatcher, signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
   };
+  const { request: octokit } = await import('@octokit/request');
   const request = octokit.defaults({
     baseUrl,
     headers: {
@@ -119,6 +118,7 @@ async function findToken(env: HostEnv, host: string): Promise<string> {
   const given = (env.GH_TOKEN || env.GITHUB_TOKEN)?.trim();
   if (given) return given;
   const options = { env: loginEnv(env), extendEnv: false, reject: false, timeout: TIMEOUT_MS };
+  const { execa } = await import('execa');
   const { failed, stdout } = await execa('gh', ['auth', 'token', '--hostname', host], options);
   if (!failed && stdout) return stdout.trim();
   throw new EnvironmentError(

@@ -1,5 +1,4 @@
 import { posix } from 'node:path';
-import { execa } from 'execa';
 import { readRepoFile } from '../config/repo-file.js';
 import { decodeText } from '../config/text.js';
 import { codeOf, EnvironmentError, UsageError } from '../errors.js';
@@ -14,6 +13,7 @@ export interface Project {
 }
 
 export async function openProject(dir: string, env: HostEnv): Promise<Project> {
+  const { execa } = await import('execa');
   const listed = await execa('git', ['ls-files', '-z', '--cached', '--others', '--exclude-standard'], {
     cwd: dir,
     env,

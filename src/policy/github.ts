@@ -1,4 +1,3 @@
-import { execa } from 'execa';
 import { UsageError } from '../errors.js';
 import { parseRemote } from '../github/project.js';
 import type { HostEnv } from '../paths.js';
@@ -26,6 +25,7 @@ export async function findGithub(root: string, env: HostEnv) {
 /** Remotes are in the user's own git settings, which no commit can change. */
 async function findRemote(root: string, env: HostEnv): Promise<{ host: string; repository: string }> {
   const args = ['config', '--local', '--get-regexp', String.raw`^remote\..*\.url$`];
+  const { execa } = await import('execa');
   const { stdout = '' } = await execa('git', args, {
     cwd: root,
     env: { PATH: env.PATH, HOME: env.HOME },

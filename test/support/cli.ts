@@ -2,7 +2,7 @@ import { fileURLToPath } from 'node:url';
 import { execa } from 'execa';
 import { tempDir, tempRepo } from './temp.js';
 
-export const CLI = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const CLI = fileURLToPath(new URL('../../dist/cli/main.cjs', import.meta.url));
 
 /** An environment with the engine's address and nothing else of this machine's: no key, no endpoint. */
 export function cleanEnv(extra = {}) {

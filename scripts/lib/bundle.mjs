@@ -1,0 +1,66 @@
+// Node takes longer to find and link hundreds of small modules than a container takes to start, so the CLI is
+// bundled with the packages that every run loads. It is CommonJS, whose built-in modules load 15 ms sooner.
+import { chmodSync, cpSync, readdirSync, readFileSync } from 'node:fs';
+import { basename, join } from 'node:path';
+import { root } from './shell.mjs';
+
+const INSIDE = [
+  '@peculiar/x509',
+  'commander',
+  'dockerode',
+  'eventsource-parser',
+  'ipaddr.js',
+  'jsonc-parser',
+  'picomatch',
+  'pino',
+  'reflect-metadata',
+  'yaml',
+  'zod',
+];
+
+/** dockerode loads these at once, for BuildKit, its own SSH and packing a folder. roundpen asks for none of that. */
+const UNUSED = {
+  dockerode: ['./session', './buildkit', 'tar-fs', '@balena/dockerignore'],
+  'docker-modem': ['./ssh', './http_duplex'],
+};
+
+const packageOf = (file = '') => /^.*node_modules[\\/](@[^\\/]+[\\/])?[^\\/]+/.exec(file)?.[0];
+
+const leaveOutUnused = {
+  name: 'leave-out-unused',
+  resolveId: (name, importer) =>
+    UNUSED[basename(packageOf(importer) ?? '')]?.includes(name) ? `\0unused:${name}` : null,
+  load: (id) =>
+    id.startsWith('\0unused:')
+      ? `module.exports = function () { throw new Error('${id.slice(8)} was left out of the bundle.'); };`
+      : null,
+};
+
+export async function bundleCli(dist) {
+  const { build } = await import('rolldown');
+  const packages = Object.keys(JSON.parse(readFileSync(join(root, 'package.json'), 'utf8')).dependencies);
+  const outside = packages.filter((name) => !INSIDE.includes(name));
+  const { output } = await build({
+    input: join(dist, 'cli/main.js'),
+    platform: 'node',
+    // jsonc-parser's main file hides its imports from bundlers.
+    resolve: { mainFields: ['module', 'main'] },
+    plugins: [leaveOutUnused],
+    external: (name, importer) =>
+      importer?.startsWith(dist) === true && outside.some((it) => `${name}/`.startsWith(`${it}/`)),
+    output: {
+      dir: dist,
+      format: 'cjs',
+      strict: true,
+      entryFileNames: 'cli/main.cjs',
+      chunkFileNames: 'cli/bundle/[name]-[hash].cjs',
+    },
+  });
+  chmodSync(join(dist, 'cli/main.cjs'), 0o755);
+
+  const files = output.flatMap((chunk) => chunk.moduleIds ?? []).filter((id) => !id.startsWith(dist));
+  for (const dir of new Set(files.flatMap((id) => packageOf(id) ?? []))) {
+    for (const name of readdirSync(dir).filter((it) => /^licen[cs]e/i.test(it)))
+      cpSync(join(dir, name), join(dist, 'cli/bundle/licenses', basename(dir), name));
+  }
+}
