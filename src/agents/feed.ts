@@ -10,6 +10,7 @@ const OVERHEAD_CHARS = 100;
 export class Feed {
   #room = AGENT_LIMITS.loggedChars;
   #pending = '';
+  #emittedAt = Number.NEGATIVE_INFINITY;
   #timer: NodeJS.Timeout | undefined;
 
   constructor(private readonly onActivity: (activity: Activity) => void) {}
@@ -34,11 +35,16 @@ export class Feed {
 
   #schedule(): void {
     if (!this.#pending) return;
-    this.#timer ??= setTimeout(() => {
-      this.#timer = undefined;
-      this.#emitLines();
-      this.#schedule();
-    }, BATCH_MS);
+    // A whole line that follows a silence has nothing to wait for.
+    const isDue = this.#pending.includes('\n') && performance.now() - this.#emittedAt >= BATCH_MS;
+    this.#timer ??= setTimeout(
+      () => {
+        this.#timer = undefined;
+        this.#emitLines();
+        this.#schedule();
+      },
+      isDue ? 0 : BATCH_MS,
+    );
   }
 
   /** Emits the whole lines that fit in one activity or, where there is none, what there is of the first. */
@@ -46,6 +52,7 @@ export class Feed {
     const most = this.#pending.slice(0, AGENT_LIMITS.activityChars);
     const batch = most.slice(0, most.lastIndexOf('\n') + 1) || most;
     this.#pending = this.#pending.slice(batch.length);
+    this.#emittedAt = performance.now();
     const text = batch.replace(/\r?\n$/, '');
     if (text) this.#emit({ kind: 'output', text });
   }
