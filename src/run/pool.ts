@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Image, Sandbox } from '../sandbox/types.js';
 import type { Store, View } from '../snapshot/types.js';
 import { unlessAborted } from './control.js';
@@ -38,7 +39,7 @@ export class Pool {
   /** Makes sure that `count` sandboxes are on their way to `view`, which later takes must follow from. */
   warm(environment: Environment, view: View, count: number): void {
     if (this.spare.some((it) => it.environment !== environment)) void this.drain();
-    while (this.spare.length < count) this.spare.push(this.fresh(environment, view));
+    while (this.spare.length < count) this.spare.push(this.stamped(this.fresh(environment, view)));
   }
 
   warmSoon(environment: Environment, view: View, count: number): void {
@@ -91,16 +92,26 @@ export class Pool {
 
   private fresh(environment: Environment, view: View): Spare {
     const started = this.start(environment.image);
+    started.catch(() => {});
     return this.moved({ environment, started, ready: started }, environment.view, view);
   }
 
+  /** One that needed no check-out has the time for this while it waits. */
+  private stamped(spare: Spare): Spare {
+    if (!isDeepStrictEqual(spare.environment.view, spare.view)) return spare;
+    return { ...spare, ready: after(spare.ready, (sandbox) => this.store.stamp(sandbox)) };
+  }
+
   private moved(spare: Omit<Spare, 'view'>, from: View | undefined, to: View): Spare {
-    const ready = spare.ready.then(async (sandbox) => {
-      if (JSON.stringify(from) !== JSON.stringify(to)) await this.store.checkOut(sandbox, { from, to });
-      return sandbox;
-    });
-    // Whoever takes the sandbox meets the failure, and reports it.
-    ready.catch(() => {});
+    const checkOut = (sandbox: Sandbox) => this.store.checkOut(sandbox, { from, to });
+    const ready = isDeepStrictEqual(from, to) ? spare.ready : after(spare.ready, checkOut);
     return { ...spare, view: to, ready };
   }
+}
+
+function after(sandbox: Promise<Sandbox>, work: (sandbox: Sandbox) => Promise<void>): Promise<Sandbox> {
+  const ready = sandbox.then((it) => work(it).then(() => it));
+  // Whoever takes the sandbox meets the failure, and reports it.
+  ready.catch(() => {});
+  return ready;
 }

@@ -20,9 +20,10 @@ export async function adopt(
       'Use either --dirty or --base.',
     );
   }
-  const [uncommitted] = await Promise.all([
+  const supply = (commit: string) => supplyContent(store, repository, commit);
+  const [uncommitted, lacking] = await Promise.all([
     atHead ? findUncommitted(repository) : [],
-    copyCommit(store, repository, committed),
+    copyCommit(store, repository, committed).then(() => (dirty ? undefined : supply(committed))),
   ]);
 
   const base: Base = { commit: committed, warnings: [] };
@@ -32,7 +33,7 @@ export async function adopt(
     const paths = listSome(uncommitted.map(({ path }) => path));
     base.warnings.push(`Uncommitted work is left out (${paths}). Commit it, or add --dirty to include it.`);
   }
-  base.warnings.push(...(await supplyContent(store, repository, base.commit)));
+  base.warnings.push(...(lacking ?? (await supply(base.commit))));
   return base;
 }
 

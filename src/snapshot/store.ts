@@ -22,7 +22,7 @@ import { IMPORT_LIMITS, type ImportLimits, withQuarantine } from './quarantine.j
 import { repositoryGit } from './repository.js';
 import type { Store, TreeEntry } from './types.js';
 import { Views } from './views.js';
-import { checkOut, tidy } from './workspace.js';
+import { checkOut, stamp, tidy } from './workspace.js';
 
 const UNKEPT_DAYS = 7;
 
@@ -46,6 +46,7 @@ export async function openStore(home: string, storeKey: string, options: StoreOp
     ...bare,
     keep,
     tidy,
+    stamp,
     list: (commit) => listTree(git, commit),
     changes: (from, to) => diffTrees(git, from, to),
     merge: (sides) => mergeTrees(git, sides),

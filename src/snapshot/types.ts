@@ -56,6 +56,8 @@ export interface Store {
   }): Promise<{ tree: string } | { conflicts: string[] }>;
   /** Makes a sandbox's workspace a git checkout of `to`, sending only what `from` lacks. */
   checkOut(shell: Shell, options: { from?: View; to: View }): Promise<void>;
+  /** Spares `capture` from reading every file, in a sandbox whose workspace came with its image. */
+  stamp(shell: Shell): Promise<void>;
   /**
    * After `setup`: restores tracked files, and removes all others but `node_modules`, `.venv` and the
    * `keep` folders, at any depth. Later captures leave those folders out.

@@ -31,12 +31,17 @@ receive() {
   git index-pack --stdin >/dev/null
 }
 
-# Gives the agent a new repository at the commit $1, and notes how things stand, for doubt_changed.
+# Notes how things stand, for doubt_changed.
+stamp() {
+  echo >"$STAMP"
+  find_in_folders 0 '-printf "%i %p\n"' >"$GIT_DIR/folders"
+}
+
+# Gives the agent a new repository at the commit $1.
 hand_over() {
   rm -rf .git
   mkdir -p .git/objects/info .git/refs/heads .git/info .git/hooks
-  echo "$1" >"$STAMP"
-  find_tracked -d '-printf "%i %p\n"' >"$GIT_DIR/folders"
+  stamp
   point .git "$1"
   echo "$GIT_DIR/objects" >.git/objects/info/alternates
   cp "$GIT_DIR/index" "$GIT_DIR/shallow" .git/
@@ -69,10 +74,10 @@ recover() {
   git read-tree "$1"
 }
 
-# find_tracked FLAG TESTS: runs find's TESTS on tracked folders (-d), or on those and the files (-t).
-find_tracked() {
-  git ls-tree -r "$1" -z --name-only HEAD | sed -z 's,^,./,' |
-    xargs -0 sh -c "find . \"\$@\" -maxdepth 0 $2 2>/dev/null || true" -
+# find_in_folders DEPTH TESTS: runs find's TESTS on the tracked folders (0), or on what is directly in them too (1).
+find_in_folders() {
+  git ls-tree -r -d -z --name-only HEAD | sed -z 's,^,./,' |
+    xargs -0 sh -c "find . \"\$@\" -maxdepth $1 $2 2>/dev/null || true" -
 }
 
 # Wipes what the index remembers of files that may have changed, so that git reads them. Size and
@@ -80,7 +85,7 @@ find_tracked() {
 # change time on, unless its whole folder is moved, and then that path has another inode.
 doubt_changed() {
   if [ -s "$GIT_DIR/folders" ]; then
-    find_tracked -t '-type d -printf "%i %p\0" -o -cnewer "$STAMP" -printf "- %p\0"' |
+    find_in_folders 1 '-type d -printf "%i %p\0" -o -cnewer "$STAMP" -printf "- %p\0"' |
       grep -zvxFf "$GIT_DIR/folders" | sed -z 's/^[^ ]* //' | xargs -0 -r git ls-files --stage -z --
   else
     # There was no checkout, or the image's find is not GNU's.

@@ -82,6 +82,11 @@ export async function checkOut(git: Git, shell: Shell, to: Rendering, from?: Ren
   requireSuccess(outcome, 'check the snapshot out');
 }
 
+/** An image's files look as if they had all been changed since its check-out, until they are stamped again. */
+export async function stamp(shell: Shell): Promise<void> {
+  requireSuccess(await runScript(shell, ['stamp']), 'take stock of the workspace');
+}
+
 export async function tidy(shell: Shell, keep: string[]): Promise<void> {
   const patterns = [...DEPENDENCY_FOLDERS, ...keep].map((path) => `**/${path.replace(/^\.?\/|\/+$/g, '')}`);
   requireSuccess(await runScript(shell, ['tidy', patterns.join('\n')]), 'tidy the workspace after setup');
