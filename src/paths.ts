@@ -1,7 +1,7 @@
-import { readFileSync } from 'node:fs';
-import { createRequire } from 'node:module';
+import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
 
 /** The host's environment. It is passed around, never read from `process`, so that callers control it. */
 export type HostEnv = Record<string, string | undefined>;
@@ -22,9 +22,14 @@ let packageRoot: string | undefined;
 
 /** A file that ships with roundpen, by its path from the package's root. */
 export function packageFile(path: string): string {
-  // Asked of the package itself, since this module's place differs between the library and the bundled CLI.
-  packageRoot ??= dirname(createRequire(import.meta.url).resolve('roundpen/package.json'));
+  packageRoot ??= packageAbove(fileURLToPath(import.meta.url));
   return join(packageRoot, path);
+}
+
+/** This module lies at one depth in the library, and at another in the bundled CLI. */
+function packageAbove(path: string): string {
+  const dir = dirname(path);
+  return dir === path || existsSync(join(dir, 'package.json')) ? dir : packageAbove(dir);
 }
 
 export function packageVersion(): string {

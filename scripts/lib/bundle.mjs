@@ -18,8 +18,9 @@ const INSIDE = [
   'zod',
 ];
 
-/** dockerode loads these at once, for BuildKit, its own SSH and packing a folder. roundpen asks for none of that. */
+/** Loaded at once, for what roundpen never asks of them: subcommand programs, BuildKit, SSH, packing a folder. */
 const UNUSED = {
+  commander: ['node:child_process'],
   dockerode: ['./session', './buildkit', 'tar-fs', '@balena/dockerignore'],
   'docker-modem': ['./ssh', './http_duplex'],
 };
