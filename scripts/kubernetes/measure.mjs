@@ -62,12 +62,6 @@ async function costPerSandbox() {
   const resources = { memoryBytes: 512 * MiB, cpus: 1, pids: 256, diskBytes: 1024 * MiB };
   const start = () => engine.start({ image, run: 'measure', resources, lifetimeMs: 600_000 });
   const sandboxes = [await start()];
-  const held = () => {
-    globalThis.gc();
-    const { rss, heapUsed, external } = process.memoryUsage();
-    return { rss: rss / MiB, live: (heapUsed + external) / MiB };
-  };
-  const before = held();
   let cpu = process.cpuUsage();
   const times = [];
   while (times.length < FLEET) {
@@ -76,12 +70,6 @@ async function costPerSandbox() {
     times.push((performance.now() - began) / 1000);
   }
   report('a start', `${median(times).toFixed(1)} s, and ${(cpuMs(cpu) / FLEET).toFixed(0)} ms of CPU`);
-  const after = held();
-  const each = (kind) => `${((after[kind] - before[kind]) / FLEET).toFixed(2)} MiB`;
-  report(
-    'memory',
-    `${each('rss')} resident and ${each('live')} live a sandbox, over ${before.rss.toFixed(0)} MiB`,
-  );
 
   cpu = process.cpuUsage();
   await sleep(IDLE_SECONDS * 1000);
@@ -96,6 +84,24 @@ async function costPerSandbox() {
     'traffic',
     `${(200_000 / ms).toFixed(0)} MiB/s, and ${(cpuMs(cpu) / 200).toFixed(1)} ms of CPU a MiB`,
   );
-  await Promise.all(sandboxes.map((sandbox) => sandbox.dispose()));
+
+  // What is freed at the end, since what was loaded for the first start goes on being freed during the others.
+  const { length } = sandboxes;
+  const before = await memoryHeld();
+  await Promise.all(sandboxes.splice(0).map((sandbox) => sandbox.dispose()));
   await engine.settle();
+  const each = (before.live - (await memoryHeld()).live) / length;
+  report(
+    'memory',
+    `${each.toFixed(2)} MiB a sandbox, and ${before.rss.toFixed(0)} MiB resident with ${length}`,
+  );
+}
+
+async function memoryHeld() {
+  for (let round = 0; round < 10; round++) {
+    globalThis.gc();
+    await sleep(200);
+  }
+  const { rss, heapUsed, external } = process.memoryUsage();
+  return { rss: rss / MiB, live: (heapUsed + external) / MiB };
 }
