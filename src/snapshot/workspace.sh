@@ -76,8 +76,11 @@ recover() {
 
 # find_in_folders DEPTH TESTS: runs find's TESTS on the tracked folders (0), or on what is directly in them too (1).
 find_in_folders() {
-  git ls-tree -r -d -z --name-only HEAD | sed -z 's,^,./,' |
-    xargs -0 sh -c "find . \"\$@\" -maxdepth $1 $2 2>/dev/null || true" -
+  rm -f "$GIT_DIR"/found-*
+  # A new container is slow to look files up, so two processes share the work, each with a file to write to.
+  { printf '\0' && git ls-tree -r -d -z --name-only HEAD; } | sed -z 's,^,./,' |
+    xargs -0 -P2 -n100 sh -c "find \"\$@\" -maxdepth $1 $2 >>\"\$GIT_DIR/found-\$\$\" 2>/dev/null || true" -
+  cat "$GIT_DIR"/found-*
 }
 
 # Wipes what the index remembers of files that may have changed, so that git reads them. Size and
