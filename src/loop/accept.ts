@@ -7,7 +7,7 @@ import type { RunState } from '../journal/state.js';
 import type { Plan } from '../plan/types.js';
 import type { FileChange } from '../snapshot/types.js';
 import { visibleLine } from '../text/visible.js';
-import { readAnswer } from './answer.js';
+import { keptOf, readAnswer } from './answer.js';
 import { isMet, named } from './compare.js';
 import type { Head } from './head.js';
 import { planAt, withTrueTicks } from './plan-file.js';
@@ -37,7 +37,7 @@ export async function decide(context: Context, head: Head, work: Work): Promise<
     parent,
     progress: false,
     ending: outcome.ending,
-    result: outcome.result,
+    result: keptOf(outcome.result, loop),
     notes: work.notes,
     reportedUsd: outcome.reportedUsd,
     promised: promised && decision.verdict !== 'rejected',

@@ -1,3 +1,4 @@
+import type { Loop } from '../config/loop-schema.js';
 import { messageOf, UsageError } from '../errors.js';
 import { withinTime } from '../interruptible.js';
 import { lastJson } from './words.js';
@@ -32,4 +33,13 @@ export async function compileOutputSchema(schema: Schema): Promise<(value: unkno
       'Write it to draft 7 or 2020-12.',
     );
   }
+}
+
+const MOST_LAST_WORDS = 16 * 1024;
+
+/** A run holds every iteration's last words in memory, so they are kept whole only where they may be its result. */
+export function keptOf(words: string, { output, checks }: Loop): string {
+  if (output || checks.length === 0) return words;
+  // Copied, since a slice would keep the whole string alive.
+  return Buffer.from(words.slice(-MOST_LAST_WORDS)).toString();
 }

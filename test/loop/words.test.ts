@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { keptOf } from '../../src/loop/answer.js';
 import { claimOf, givesPromise, lastJson } from '../../src/loop/words.js';
 
 const PROMPT = 'Work on the plan.\nWhen it is all done, print:\n<promise>COMPLETE</promise>\n';
@@ -34,4 +35,11 @@ test('the last JSON of an answer is found, bare or fenced', () => {
   expect(lastJson('It was {"a": 0} at first.\n{"a": {"b": [1]}}\n')).toEqual({ a: { b: [1] } });
   expect(lastJson('```json\n{"a": 1}\n```\nThat is all.')).toEqual({ a: 1 });
   expect(lastJson('The file says {"ruling": "met"}, but I doubt it.')).toBeUndefined();
+});
+
+test("long last words are kept whole only where they may be the run's result", () => {
+  const words = `${'x'.repeat(100_000)}the end`;
+  expect(keptOf(words, { checks: [{}] })).toBe(words.slice(-16_384));
+  expect(keptOf(words, { checks: [] })).toBe(words);
+  expect(keptOf(words, { checks: [{}], output: {} })).toBe(words);
 });
