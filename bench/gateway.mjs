@@ -120,7 +120,7 @@ async function install(bench, port, integrity) {
     return durationsOf(run)[0];
   };
   const times = { direct: [], through: [] };
-  for (let round = 0; round < 3; round++) {
+  for (let round = 0; round < 5; round++) {
     const { stdout } = await bench.docker([
       '--network',
       'host',
@@ -132,8 +132,10 @@ async function install(bench, port, integrity) {
     ]);
     times.direct.push(measure({ stderr: stdout.replace(/^/gm, '│ ') }));
     const env = { NODE_EXTRA_CA_CERTS: cert, npm_config_registry: registry };
+    // The round's number keeps setup's cache from answering.
+    const setup = ['--setup', `(${script}) > ~/times # ${round}`, '--policy', 'npm'];
     times.through.push(
-      measure(await roundpen(['run', '--command', script, '--check', 'none', '--policy', 'npm'], { env })),
+      measure(await roundpen(['run', ...setup, '--command', 'cat ~/times', '--check', 'none'], { env })),
     );
   }
   const ratio = median(times.through) / median(times.direct);

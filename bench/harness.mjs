@@ -25,7 +25,7 @@ export async function sample(count, measure) {
 
 export function report(what, figure, target = '', met = undefined) {
   const verdict = met === undefined ? '' : met ? 'met' : 'MISSED';
-  console.log(`${what.padEnd(52)}${figure.padEnd(34)}${target.padEnd(16)}${verdict}`.trimEnd());
+  console.log(`${what.padEnd(58)}${figure.padEnd(34)}${target.padEnd(16)}${verdict}`.trimEnd());
 }
 
 /** A scratch folder, a clean environment, and B: the time that `docker run` takes to run nothing. */
