@@ -35,7 +35,15 @@ export type RunEvent = EventBody & { at: string };
 
 export type EventBody =
   | RunStarted
-  | { type: 'run.resumed'; limits: Limits; feedback?: string; allowEdit?: string[]; reloaded?: Frozen }
+  | {
+      type: 'run.resumed';
+      limits: Limits;
+      feedback?: string;
+      allowEdit?: string[];
+      reloaded?: Frozen;
+      /** The operator's policies from now on, where the resume added some. */
+      operatorPolicy?: string[];
+    }
   | { type: 'engine.chosen'; choice: EngineChoice }
   | { type: 'run.prepared'; engine: string; image: { id: string; name: string } }
   | { type: 'notice'; level: 'info' | 'warning'; text: string }

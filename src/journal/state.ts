@@ -28,6 +28,8 @@ export interface RunState extends Omit<RunStarted, 'type'> {
   openSteps: Record<string, number | undefined>;
   /** How many iterations there were at the last resume. Stalls and repeats count from there. */
   resumedAfter: number;
+  /** The same for the last reload. Earlier scores may be on another scale. */
+  reloadedAfter: number;
   /** A reviewer's note, until an iteration is accepted after it. */
   feedback?: string;
   tasks: TaskState[];
@@ -81,6 +83,7 @@ export function initialState({ type: _, at, ...started }: RunStarted & { at: str
     underWay: {},
     openSteps: {},
     resumedAfter: 0,
+    reloadedAfter: 0,
     tasks: [],
     rulings: [],
     stages: {},
@@ -199,7 +202,13 @@ type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 function resume(state: RunState, event: Event<'run.resumed'>): void {
   // What was measured or ruled before answered another loop's questions, or was another machine's word.
   const unproven = { baseChecks: undefined, confirmation: undefined, rulings: [] };
-  if (event.reloaded) Object.assign(state, event.reloaded, unproven, { imported: false });
+  if (event.reloaded) {
+    Object.assign(state, event.reloaded, unproven, {
+      imported: false,
+      reloadedAfter: state.iterations.length,
+    });
+  }
+  state.operatorPolicy = event.operatorPolicy ?? state.operatorPolicy;
   const allowEdit = [...state.loop.allowEdit, ...(event.allowEdit ?? [])];
   state.loop = { ...state.loop, limits: event.limits, allowEdit };
   state.status = 'running';

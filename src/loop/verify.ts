@@ -18,13 +18,15 @@ export async function verify(
   head: Head,
   change: { commit: string; n: number; exempted: string[] },
 ): Promise<Verified> {
-  const { loop, tasks, iterations, baseChecks = [] } = context.state;
+  const { loop, tasks, iterations, reloadedAfter, baseChecks = [] } = context.state;
   const open = openChecks(loop, tasks);
   const all = [...buildCheck(loop), ...open];
   const where = { snapshot: change.commit, iteration: change.n, signal: context.stopNow };
   // Tests may be renamed or removed in a file that the agent was allowed to edit.
   const excused = (test: string) => change.exempted.some((path) => isFromFile(test, path));
-  const accepted = iterations.flatMap(({ verdict, checks }) => (verdict === 'accepted' ? checks : []));
+  const accepted = iterations
+    .slice(reloadedAfter)
+    .flatMap(({ verdict, checks }) => (verdict === 'accepted' ? checks : []));
   const compare = (how: typeof improvement, after: CheckResult) => {
     const check = all.find(({ name }) => name === after.name);
     const before = named(head.checks, after.name);

@@ -65,13 +65,25 @@ export async function reopen(files: RunFiles, request: Resume): Promise<Journal>
     // A conversation keeps the rules that it began with.
     if (reloaded || allowEdit) rmSync(files.session, { force: true });
     if (request.listener) journal.listen(request.listener);
-    journal.append({ type: 'run.resumed', limits, feedback: request.feedback, allowEdit, reloaded });
+    const operatorPolicy = request.policy?.length ? policiesOf(state, request) : undefined;
+    journal.append({
+      type: 'run.resumed',
+      limits,
+      feedback: request.feedback,
+      allowEdit,
+      reloaded,
+      operatorPolicy,
+    });
     for (const [key] of request.signOff ? questions : []) journal.append({ type: 'stage.ended', key });
     return journal;
   } catch (error) {
     journal.close();
     throw error;
   }
+}
+
+function policiesOf({ operatorPolicy = [] }: RunState, { policy = [] }: Resume): string[] {
+  return [...new Set([...operatorPolicy, ...policy])];
 }
 
 function givenLimits(given: Record<string, unknown>): Partial<Limits> {
@@ -96,7 +108,7 @@ export async function bindHere(state: RunState, request: Resume): Promise<Frozen
   const operator: Operator = {
     env,
     config: loadOperatorConfig(env),
-    policy: [...(state.operatorPolicy ?? []), ...policy],
+    policy: policiesOf(state, request),
     overrides,
     confirm: request.confirm,
   };

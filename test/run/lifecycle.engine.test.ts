@@ -98,6 +98,29 @@ test('a limit ends the run, resume raises it, and the loop is frozen until --rel
   });
 });
 
+test('a reload keeps a policy that a resume added, and forgets scores on the old scale', async () => {
+  const loop = (count) => ({
+    agent: { command: 'sed -i 1d code' },
+    checks: [{ name: 'left', run: 'cat code', score: { count, better: 'lower', target: 0 } }],
+    limits: { iterations: 1 },
+  });
+  const { dir, json } = project({
+    'roundpen.yaml': JSON.stringify(loop('FIXME')),
+    'deny.yaml': 'deny: [{ host: api.test }]',
+    code: `${'TODO\n'.repeat(5)}FIXME\n`,
+  });
+  const first = await json('run');
+  const added = await json('resume', '--policy', 'deny.yaml');
+  expect(added.policyHash).not.toBe(first.policyHash);
+
+  writeFiles(dir, {
+    'roundpen.yaml': JSON.stringify({ ...loop('TODO'), limits: { iterations: 2 } }),
+  });
+  const reloaded = await json('resume', '--reload');
+  expect(reloaded.policyHash).toBe(added.policyHash);
+  expect(verdicts(reloaded)).toEqual(['1 accepted', '2 accepted']);
+});
+
 test('the time limit ends an agent that would go on', async () => {
   const { json } = project({ a: '' });
   expect(await json('run', '--command', 'sleep 600', '--check', 'false', '--time', '3s')).toMatchObject({
