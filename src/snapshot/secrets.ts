@@ -67,19 +67,30 @@ async function loadScanner(): Promise<Scanner> {
   secretLintProfiler.mark = () => {};
   // That rule obeys `secretlint-disable` comments, which the agent could write.
   const scanners = rules.filter(({ meta }) => !meta.id.endsWith('filter-comments'));
-  const config = { rules: scanners.map((rule) => ({ id: rule.meta.id, rule })) };
 
   return async (path, bytes) => {
     const content = textOf(bytes);
     // Given a .p12 file, one rule would open that path on the host.
     const ext = extname(path) === '.p12' ? '' : extname(path);
     const source = { content, filePath: basename(path), ext, contentType: 'text' } as const;
-    const { messages } = await lintSource({ source, options: { config, noPhysicFilePath: true } });
-    return messages.map(({ ruleId, range, loc }) => ({
-      sort: ruleId.replace('@secretlint/secretlint-rule-', ''),
-      text: content.slice(...range),
-      line: loc.start.line,
-    }));
+    // Matches are taken from the rules themselves, since secretlint compares each of them with every other.
+    const matches: { sort: string; range: readonly [number, number] }[] = [];
+    const listening = scanners.map((rule) => {
+      const sort = rule.meta.id.replace('@secretlint/secretlint-rule-', '');
+      const create: typeof rule.create = (context, options) =>
+        rule.create({ ...context, report: ({ range }) => void matches.push({ sort, range }) }, options);
+      return { id: rule.meta.id, rule: { ...rule, create } };
+    });
+    await lintSource({ source, options: { config: { rules: listening }, noPhysicFilePath: true } });
+
+    let [line, counted] = [1, 0];
+    return matches
+      .sort((a, b) => a.range[0] - b.range[0])
+      .map(({ sort, range: [start, end] }) => {
+        line += content.slice(counted, start).split('\n').length - 1;
+        counted = start;
+        return { sort, text: content.slice(start, end), line };
+      });
   };
 }
 

@@ -101,3 +101,10 @@ test('a secret is found only where a change adds it, and is never repeated', asy
   ]);
   expect(JSON.stringify(vetoes)).not.toContain(fresh.slice(4));
 });
+
+test('a file of 300,000 secrets is vetoed, and does not hang the run', async () => {
+  const { store, commit } = await adopted(tempRepo({ a: '' }));
+  const dump = Buffer.from(`log\n${`${'https://bob:Xk29fjq0aP'}@internal.test/\n`.repeat(300_000)}`);
+  const vetoes = await findSecrets(store, await store.changes(commit, await store.edit(commit, { dump })));
+  expect(vetoes.slice(0, 2).map(({ line }) => line)).toEqual([2, 3]);
+});
