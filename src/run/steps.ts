@@ -56,7 +56,8 @@ export function createStep(parts: StepParts, environments: Environments, pool: P
         pool.anticipate(environment, view);
       sandbox = await taking;
       // One for its checks and one for the next agent, ready by the time that this one ends.
-      if (role === 'agent') pool.warmSoon(environment, view, 2);
+      const isLast = request.iteration === state.loop.limits.iterations;
+      if (role === 'agent') pool.warmSoon(environment, view, isLast ? 1 : 2);
       const result = await inSandbox(parts, sandbox, request, work);
       pool.retire(sandbox);
       return result;
