@@ -1,6 +1,3 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { openSync } from 'node:fs';
 import { join } from 'node:path';
 import { EnvironmentError, UsageError } from '../errors.js';
 import { runFiles } from '../journal/files.js';
@@ -8,8 +5,8 @@ import { Journal } from '../journal/journal.js';
 import { recordOf } from '../journal/record.js';
 import { loadRun } from '../journal/runs.js';
 import { exitCodeOf } from '../journal/status.js';
-import { packageFile } from '../paths.js';
 import { keepAwake } from './awake.js';
+import { driveInBackground, tellWhenReady } from './background.js';
 import { print, printJson, progress } from './output.js';
 import { executeWithSignals } from './signals.js';
 import { endingLines } from './view/summary.js';
@@ -19,13 +16,7 @@ export async function detach(journal: Journal, { json }: { json?: boolean }): Pr
   const { files } = journal;
   journal.close();
   const errors = join(files.dir, 'stderr.txt');
-  const child = spawn(process.execPath, [packageFile('dist/cli/main.cjs'), 'drive', files.id], {
-    detached: true,
-    stdio: ['ignore', 'ignore', openSync(errors, 'a', 0o600), 'ipc'],
-  });
-  await Promise.race([once(child, 'message'), once(child, 'exit')]);
-  if (child.connected) child.disconnect();
-  child.unref();
+  await driveInBackground([files.id], errors);
 
   const { state } = await loadRun(files);
   if (state.status === 'interrupted')
@@ -47,9 +38,7 @@ export async function driveDetached(id: string): Promise<void> {
     journal.close();
     throw new UsageError(`Run ${id} was imported.`, `Go on with it by: roundpen resume ${id}`);
   }
-  journal.listen((event) => {
-    if (event.type === 'run.prepared' && process.connected) process.send?.('ready', () => {});
-  });
+  journal.listen(tellWhenReady);
   keepAwake();
   await executeWithSignals(journal);
 }

@@ -1,6 +1,4 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
-import { openSync, readFileSync } from 'node:fs';
+import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import { loadOperatorConfig } from '../config/operator.js';
@@ -12,7 +10,6 @@ import { runFiles } from '../journal/files.js';
 import { recordOf } from '../journal/record.js';
 import { loadRun } from '../journal/runs.js';
 import { exitCodeOf, isSuccess } from '../journal/status.js';
-import { packageFile } from '../paths.js';
 import { Stopper } from '../run/control.js';
 import type { Launch } from '../run/launch.js';
 import { visibleLine } from '../text/visible.js';
@@ -27,6 +24,7 @@ import {
   runInterval,
 } from '../triggers/interval.js';
 import { keepAwake } from './awake.js';
+import { driveInBackground, tellWhenReady } from './background.js';
 import type { RunFlags } from './flags.js';
 import { print, printJson, progress } from './output.js';
 import { stopOnSignals } from './signals.js';
@@ -92,7 +90,7 @@ async function attend(interval: Interval, { json }: Pick<RunFlags, 'json'>): Pro
       return (event, state) => {
         live(event, state);
         working = state.status === 'running' && Object.keys(state.underWay).length > 0;
-        if (event.type === 'run.prepared' && process.connected) process.send?.('ready', () => {});
+        tellWhenReady(event);
       };
     },
     onOutcome(state, { pullRequest, reason = '' }) {
@@ -110,13 +108,7 @@ async function attend(interval: Interval, { json }: Pick<RunFlags, 'json'>): Pro
 /** Waits until the first firing has its key, engine and image, or the interval has ended. */
 async function detach({ id }: Interval, { json }: RunFlags): Promise<void> {
   const log = join(boardFiles(process.env, id).dir, 'log.txt');
-  const child = spawn(process.execPath, [packageFile('dist/cli/main.cjs'), 'drive', '--interval', id], {
-    detached: true,
-    stdio: ['ignore', 'ignore', openSync(log, 'a', 0o600), 'ipc'],
-  });
-  const [first] = await Promise.race([once(child, 'message'), once(child, 'exit')]);
-  if (child.connected) child.disconnect();
-  child.unref();
+  const first = await driveInBackground(['--interval', id], log);
   if (first !== 'ready') {
     process.exitCode = first ?? 3;
     return progress(readFileSync(log, 'utf8').trimEnd());

@@ -130,12 +130,6 @@ async function follow(
   const { state, record, stopSoon, stopNow } = context;
   const stopper = new Stopper();
   const next = `roundpen resume ${state.id}`;
-  const stop = () =>
-    stopper.stop(stopNow.aborted ? 'now' : 'soon', {
-      status: 'stopped',
-      reason: 'Its workflow stopped.',
-      next,
-    });
   let tooMany: unknown;
   // The workflow's limits may have been raised since the stage began.
   const { usd, tokens } = state.loop.limits;
@@ -160,10 +154,11 @@ async function follow(
       });
     }
   });
-  for (const signal of [stopSoon, stopNow]) signal.addEventListener('abort', stop);
-  if (stopSoon.aborted) stop();
-  const ended = await execute(journal, { env, stopper, quiet: true });
-  for (const signal of [stopSoon, stopNow]) signal.removeEventListener('abort', stop);
+  const unfollow = stopper.follow(
+    { soon: stopSoon, now: stopNow },
+    { status: 'stopped', reason: 'Its workflow stopped.', next },
+  );
+  const ended = await execute(journal, { env, stopper, quiet: true }).finally(unfollow);
   if (tooMany) throw tooMany;
   return ended;
 }

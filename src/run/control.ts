@@ -24,6 +24,16 @@ export class Stopper {
     if (kind === 'now') this.nowController.abort(this.soon.reason);
   }
 
+  /** Stops whenever another's signals say so, until the function that it returns is called. */
+  follow({ soon, now }: Pick<Stopper, 'soon' | 'now'>, reason?: Ending): () => void {
+    const stop = () => this.stop(now.aborted ? 'now' : 'soon', reason ?? soon.reason);
+    for (const signal of [soon, now]) signal.addEventListener('abort', stop);
+    if (soon.aborted) stop();
+    return () => {
+      for (const signal of [soon, now]) signal.removeEventListener('abort', stop);
+    };
+  }
+
   async sleepUntil(time: number): Promise<void> {
     const elapsed = stopwatch();
     const ms = time - Date.now();

@@ -25,14 +25,11 @@ export interface Host {
 /** Drives a firing's run to its ending. */
 export async function seeThrough(journal: Journal, { env, stopper: outer, log }: Host): Promise<RunState> {
   const stopper = new Stopper();
-  const stop = () => stopper.stop(outer.now.aborted ? 'now' : 'soon', outer.soon.reason);
-  const signals = [outer.soon, outer.now];
-  for (const signal of signals) signal.addEventListener('abort', stop);
-  if (outer.soon.aborted) stop();
+  const unfollow = stopper.follow(outer);
   try {
     return await execute(journal, { env, stopper, warn: log, instead: workflowDriver(journal.state, env) });
   } finally {
-    for (const signal of signals) signal.removeEventListener('abort', stop);
+    unfollow();
   }
 }
 

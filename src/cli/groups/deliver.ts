@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-
-const ID = "a run's id, or its start; by default this repository's latest";
+import { ID } from './shared.js';
 
 function iterationNumber(text: string): number {
   if (/^[1-9]\d*$/.test(text)) return Number(text);

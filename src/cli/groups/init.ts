@@ -1,4 +1,5 @@
 import { Argument, type Command, Option } from 'commander';
+import { collect } from './shared.js';
 
 export function addInitCommands(program: Command): void {
   program
@@ -23,10 +24,7 @@ export function addInitCommands(program: Command): void {
     .option('--task <text>', 'what a new prompt asks for (default: the plan, or passing checks)')
     .option('--plan <file>', 'the task list (default: one that is found)')
     .option('--no-plan', 'use no task list')
-    .option('--check <command>', 'a command that must pass; may be repeated', (one, all: string[] = []) => [
-      ...all,
-      one,
-    ])
+    .option('--check <command>', 'a command that must pass; may be repeated', collect)
     .option('--image <name>', 'the image that sandboxes start from')
     .option('--usd <dollars>', 'the most that a run may spend (default: 10)')
     .option('-y, --yes', 'ask nothing, and take the defaults')

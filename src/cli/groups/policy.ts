@@ -1,4 +1,5 @@
 import type { Command } from 'commander';
+import { collect, ID } from './shared.js';
 
 export function addPolicyCommands(program: Command): void {
   const policy = program.command('policy').description('See what sandboxes may reach, and why');
@@ -9,10 +10,7 @@ export function addPolicyCommands(program: Command): void {
     .argument('<method>', 'such as GET')
     .argument('<url>', 'such as https://api.example.com/v2/items')
     .option('--loop <name>', 'the loop whose policy to use; by default roundpen.yaml')
-    .option('--policy <name|file>', 'add a policy, as run does; repeatable', (one, all: string[] = []) => [
-      ...all,
-      one,
-    ])
+    .option('--policy <name|file>', 'add a policy, as run does; repeatable', collect)
     .option('--run <id>', "use a run's frozen policy")
     .option('--phase <name>', 'setup, agent or checks', 'agent')
     .option('--json', 'print JSON')
@@ -23,7 +21,7 @@ export function addPolicyCommands(program: Command): void {
   policy
     .command('suggest')
     .description('Print a policy file with rules for what a run was denied')
-    .argument('[id]', "a run's id, or its start; by default this repository's latest")
+    .argument('[id]', ID)
     .option('--json', 'print JSON')
     .action(async (id, options) => (await import('../policy-suggest.js')).suggest(id, options));
 }

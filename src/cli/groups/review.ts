@@ -1,6 +1,5 @@
 import type { Command } from 'commander';
-
-const ID = "a run's id, or its start; by default this repository's latest";
+import { ID } from './shared.js';
 
 export function addReviewCommands(program: Command): void {
   program

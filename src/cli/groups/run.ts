@@ -1,10 +1,5 @@
 import { type Command, Option } from 'commander';
-
-const ID = "a run's id, or its start; by default this repository's latest";
-
-export function collect(value: string, earlier: string[] = []): string[] {
-  return [...earlier, value];
-}
+import { collect, ID } from './shared.js';
 
 export function addRunCommands(program: Command): void {
   const run = program

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { collect } from './run.js';
+import { collect } from './shared.js';
 
 export function addServeCommands(program: Command): void {
   program

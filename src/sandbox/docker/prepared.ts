@@ -1,8 +1,8 @@
 import { createHash } from 'node:crypto';
 import { basename } from 'node:path/posix';
 import type Dockerode from 'dockerode';
+import { LABELS } from '../labels.js';
 import type { Prepared, PrepareSpec } from '../types.js';
-import { LABELS } from './labels.js';
 
 export const PREPARED_REPOSITORY = 'roundpen-prepared';
 

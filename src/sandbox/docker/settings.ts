@@ -1,10 +1,10 @@
 import type Dockerode from 'dockerode';
 import { UsageError } from '../../errors.js';
 import type { Owner } from '../../owner.js';
+import { LABELS } from '../labels.js';
 import { HOME, RELAY_UID } from '../layout.js';
 import { BLANK_PROXY_VARIABLES, relayCommand } from '../tunnel/programs.js';
 import type { SandboxSpec } from '../types.js';
-import { LABELS } from './labels.js';
 
 /** What the settings depend on, beside the sandbox's own spec. */
 export interface Placement {

@@ -1,7 +1,7 @@
 import type Dockerode from 'dockerode';
 import { hasDied } from '../../owner.js';
+import { LABELS } from '../labels.js';
 import { removeContainer } from './container.js';
-import { LABELS } from './labels.js';
 
 /** A lifetime starts with the relay, somewhat after the container was created. */
 const START_ALLOWANCE_MS = 60_000;

@@ -1,6 +1,6 @@
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
 import { hasDied } from '../../owner.js';
-import { LABELS } from '../docker/labels.js';
+import { LABELS } from '../labels.js';
 import type { ResourceLimit } from '../types.js';
 import { TOO_MANY_PROCESSES } from './programs.js';
 
