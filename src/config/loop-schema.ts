@@ -96,7 +96,7 @@ export const limitsSchema = z.strictObject({
   iterationTime: duration.prefault('1h'),
   idle: duration.prefault('15m'),
   agents: count.default(1000).describe('The most agents that a workflow may start'),
-  concurrent: count.optional().describe("The most of a workflow's stages at once"),
+  concurrency: count.optional().describe("The most of a workflow's stages at once"),
   outputTokens: count.default(32_000),
   memory: size.prefault('4g'),
   cpus: z.coerce.number().positive().default(4),

@@ -13,7 +13,7 @@ export interface Workflow {
   agent(prompt: string, options?: StageOptions): Promise<string>;
   agent<T extends z.ZodType>(prompt: string, options: StageOptions & { schema: T }): Promise<z.output<T>>;
   /** Runs a whole loop. Its work is a draft until it is kept. */
-  loop(prompt: string, options?: Omit<StageOptions, 'model'> & LoopKeys): Promise<Draft>;
+  loop(prompt: string, options?: StageOptions & LoopKeys): Promise<Draft>;
   /** Puts a draft on top of the run's head, if the run's own checks and vetoes allow the combined result. */
   keep(draft: Draft): Promise<{ kept: boolean; reason: string }>;
   /** Runs all to their end, and then fails if any did. */

@@ -11,7 +11,7 @@ import type { RunState } from '../journal/state.js';
 import { isSuccess } from '../journal/status.js';
 import { type Context, Halt } from '../loop/ports.js';
 import type { HostEnv } from '../paths.js';
-import { runAccount } from '../run/budgets.js';
+import { runAccount, sharedBudgetSpent } from '../run/budgets.js';
 import { Stopper } from '../run/control.js';
 import { execute } from '../run/execute.js';
 import { checkPlan } from '../run/freeze.js';
@@ -22,6 +22,7 @@ import type { Stage } from './stages.js';
 export interface Commission {
   prompt: string;
   keys: Record<string, unknown>;
+  model: string | undefined;
   on: Draft | undefined;
   /** Called as each of its agents starts. It throws if there may be no more. */
   count(): void;
@@ -39,7 +40,8 @@ export async function makeDraft(
   const left = files && existsSync(files.journal) ? await loadRun(files) : undefined;
   let child = left?.state;
   if (!child || wasCutShort(child)) {
-    const { usd, tokens, time } = context.state.loop.limits;
+    const { usd, tokens } = context.state.loop.limits;
+    const time = (child?.activeMs ?? 0) + timeLeft(context);
     const limits = { usd, time: `${time}ms`, ...(tokens && { tokens }), ...Object(commission.keys.limits) };
     const journal = left
       ? await reopen(left.files, { env, limits })
@@ -54,8 +56,10 @@ export async function makeDraft(
   if (status === 'error') throw new EnvironmentError(reason, ending?.next);
   if (status === 'security') throw new Halt({ status, reason, next: ending?.next });
   // A budget of the stage's own ends only the stage.
-  if (status === 'budget' && Object(commission.keys.limits).usd === undefined) {
-    throw new Halt({ status, reason, next: `roundpen resume ${context.state.id} --usd <more>` });
+  const hasOwnBudget = Object.keys(Object(commission.keys.limits)).some((key) => /usd|tokens/i.test(key));
+  if (status === 'budget' && (sharedBudgetSpent(child) || !hasOwnBudget)) {
+    const next = ending?.next?.replace(id, context.state.id);
+    throw new Halt({ status, reason, next, account: sharedBudgetSpent(child) });
   }
   return {
     id,
@@ -68,6 +72,11 @@ export async function makeDraft(
   };
 }
 
+/** A stage's agent is ended at the workflow's deadline, while there is still time to check its work. */
+function timeLeft(context: Context): number {
+  return Math.max(1, Math.ceil(context.timeLeftMs()));
+}
+
 function wasCutShort({ status }: RunState): boolean {
   return ['interrupted', 'stopped', 'error', 'budget', 'deadline'].includes(status);
 }
@@ -75,6 +84,7 @@ function wasCutShort({ status }: RunState): boolean {
 async function begin(context: Context, env: HostEnv, stage: Stage, commission: Commission): Promise<Journal> {
   const { state, store } = context;
   const loop = stageLoop(state.loop, stage.name, commission);
+  loop.limits.time = Math.min(loop.limits.time, timeLeft(context));
   const base = commission.on?.head ?? state.head;
   await checkPlan(store, base, loop);
   const files = createRunFiles(env);
@@ -94,23 +104,25 @@ async function begin(context: Context, env: HostEnv, stage: Stage, commission: C
   return journal;
 }
 
-function stageLoop(whole: Loop, name: string, { prompt, keys }: Commission): Loop {
+function stageLoop(whole: Loop, name: string, { prompt, keys, model }: Commission): Loop {
   const stray = Object.keys(keys).find((key) => !(LOOP_KEYS as readonly string[]).includes(key));
   if (stray)
     throw new UsageError(
       `loop() has no option "${stray}".`,
-      `Its options are name, on, ${LOOP_KEYS.join(', ')}.`,
+      `Its options are name, model, on, ${LOOP_KEYS.join(', ')}.`,
     );
   const parsed = parseWith(
     loopSchema,
     { checks: 'none', ...keys, prompt: { text: prompt } },
     `The stage "${name}"`,
   );
+  const agent = keys.agent === undefined ? whole.agent : parsed.agent;
   const given = <T extends object>(values: T, names: object) =>
     Object.fromEntries(Object.entries(values).filter(([key]) => key in names));
   return {
     ...whole,
     ...given(parsed, keys),
+    agent: model && 'name' in agent ? { ...agent, model } : agent,
     name: `${whole.name}/${name}`,
     prompt,
     plan: parsed.plan && repoPath(whole.dir, parsed.plan),

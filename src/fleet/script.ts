@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Loop } from '../config/loop-schema.js';
 import { codeOf, messageOf, UsageError } from '../errors.js';
 import type { Workflow } from './api.js';
@@ -12,9 +13,9 @@ export async function loadScript({ path, source }: NonNullable<Loop['workflow']>
   let loaded: { default?: unknown };
   try {
     const code = /\.[cm]?ts$/.test(path) ? await withoutTypes(source) : source;
-    loaded = await import(
-      `data:text/javascript,${encodeURIComponent(`${code}\n//# sourceURL=${encodeURI(path)}`)}`
-    );
+    // Node keeps a module by its address, and one run's variables must not reach the next.
+    const unique = `${code}\n// ${randomUUID()}\n//# sourceURL=${encodeURI(path)}`;
+    loaded = await import(`data:text/javascript,${encodeURIComponent(unique)}`);
   } catch (error) {
     if (/^ERR_(UNSUPPORTED_RESOLVE_REQUEST|INVALID_URL)/.test(codeOf(error) ?? '')) {
       throw new UsageError(

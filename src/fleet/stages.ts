@@ -19,7 +19,7 @@ export class Stages {
   halt: Halt | undefined;
 
   constructor(private readonly context: Context) {
-    this.free = context.state.loop.limits.concurrent ?? fittingThisMachine();
+    this.free = context.state.loop.limits.concurrency ?? fittingThisMachine();
   }
 
   /** A stage is known by what it asks, and by how many have asked the same before it. `work` gives JSON. */
@@ -32,7 +32,7 @@ export class Stages {
 
     const running = this.inTurn(key, name, work).finally(() => this.active.delete(running));
     this.active.add(running);
-    return running;
+    return awaitedLater(running);
   }
 
   /** Lets the stages under way finish, since they are paid for. */
@@ -63,6 +63,12 @@ export class Stages {
       else this.free++;
     }
   }
+}
+
+/** A script may start several stages before it waits for any. One that fails meanwhile must not end the process. */
+export function awaitedLater<T>(promise: Promise<T>): Promise<T> {
+  promise.catch(() => {});
+  return promise;
 }
 
 function fittingThisMachine(): number {

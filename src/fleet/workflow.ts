@@ -4,16 +4,17 @@ import { truncate } from '../format.js';
 import type { Ending } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
 import { conclude } from '../loop/conclude.js';
-import { integrate } from '../loop/drive.js';
 import { type Head, measureHead } from '../loop/head.js';
 import { type Context, Halt } from '../loop/ports.js';
 import type { HostEnv } from '../paths.js';
+import { unlessAborted } from '../run/control.js';
 import type { ExecuteOptions } from '../run/execute.js';
-import type { Draft, StageOptions, Workflow } from './api.js';
+import type { StageOptions, Workflow } from './api.js';
 import { ask, jsonSchemaOf } from './ask.js';
 import { makeDraft } from './draft.js';
+import { keep } from './keep.js';
 import { loadScript, type Script } from './script.js';
-import { Stages } from './stages.js';
+import { awaitedLater, Stages } from './stages.js';
 
 /** What drives a run whose loop names a workflow, for `execute`. */
 export function workflowDriver({ loop }: RunState, env: HostEnv): ExecuteOptions['instead'] {
@@ -30,10 +31,9 @@ async function drive(context: Context, env: HostEnv, script: Script): Promise<En
   const { state, stopNow } = context;
   const head = await measureHead(context);
   const stages = new Stages(context);
-  const dropped = new Promise((_, reject) => stopNow.addEventListener('abort', () => reject(stopNow.reason)));
   let result: unknown;
   try {
-    result = await Promise.race([script(apiFor(context, env, head, stages)), dropped]);
+    result = await unlessAborted(Promise.resolve(script(apiFor(context, env, head, stages))), stopNow);
   } catch (error) {
     await stages.settle();
     if (stages.halt || error instanceof Halt || error instanceof RoundpenError) throw stages.halt ?? error;
@@ -81,12 +81,12 @@ function apiFor(context: Context, env: HostEnv, head: Head, stages: Stages): Wor
     args: state.loop.workflow?.args ?? [],
     inputs: state.inputs,
     z,
-    agent: agent as Workflow['agent'],
+    agent: ((prompt, options) => awaitedLater(agent(prompt, options))) as typeof agent as Workflow['agent'],
     loop(prompt, options = {}) {
-      const { name: _, on, ...keys } = options;
+      const { name: _, model, on, ...keys } = options;
       const name = nameOf(prompt, options);
-      return stages.run(name, ['loop', name, prompt, keys, on?.head], (stage) =>
-        makeDraft(context, env, stage, { prompt, keys, on, count }),
+      return stages.run(name, ['loop', name, prompt, keys, model, on?.head], (stage) =>
+        makeDraft(context, env, stage, { prompt, keys, model, on, count }),
       );
     },
     keep(draft) {
@@ -120,26 +120,7 @@ function apiFor(context: Context, env: HostEnv, head: Head, stages: Stages): Wor
   };
 }
 
-async function parallel<T>(jobs: (() => Promise<T>)[]): Promise<T[]> {
+function parallel<T>(jobs: (() => Promise<T>)[]): Promise<T[]> {
   const running = jobs.map(async (job) => job());
-  await Promise.allSettled(running);
-  return Promise.all(running);
-}
-
-/** A kept draft is an iteration of the workflow's run, and gets its verdict like any other. */
-async function keep(context: Context, head: Head, draft: Draft): Promise<{ kept: boolean; reason: string }> {
-  const { state, store } = context;
-  const n = state.iterations.length + 1;
-  const task = { id: draft.id, title: draft.name, details: '' };
-  const capture = {
-    tree: await store.edit(draft.head, {}),
-    changes: await store.changes(draft.base, draft.head),
-  };
-  context.record({ type: 'iteration.started', n, task });
-  await integrate(context, head, {
-    ...{ n, task, capture, from: draft.base, notes: '' },
-    outcome: { ending: 'finished', detail: 'finished', result: draft.reason },
-  });
-  const { verdict, reason = '' } = state.iterations.at(-1) ?? {};
-  return { kept: verdict !== 'rejected', reason };
+  return awaitedLater(Promise.allSettled(running).then(() => Promise.all(running)));
 }

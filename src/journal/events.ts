@@ -159,6 +159,8 @@ export interface Ending {
   reason: string;
   /** What to do about it. */
   next?: string;
+  /** For `budget`: the ledger's account that had no room for a call. */
+  account?: string;
   /** A report-only loop's answer: text, or JSON that fits its `output` schema. */
   result?: unknown;
 }

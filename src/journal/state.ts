@@ -185,7 +185,13 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       break;
     case 'run.ended':
       state.status = event.status;
-      state.ending = { status: event.status, reason: event.reason, next: event.next, result: event.result };
+      state.ending = {
+        status: event.status,
+        reason: event.reason,
+        next: event.next,
+        account: event.account,
+        result: event.result,
+      };
       break;
     case 'run.imported':
       Object.assign(state, { imported: true, repository: event.repository });

@@ -90,6 +90,7 @@ function budgetEnding({ id }: RunState, { account, message }: Extract<Trouble, {
   return {
     status: 'budget',
     reason: message,
+    account,
     next: own
       ? `roundpen resume ${id} --usd <more>`
       : `Raise that cap or wait for it to renew, then: roundpen resume ${id}`,

@@ -7,6 +7,16 @@ export function runAccount(id: string): string {
   return `run/${id}`;
 }
 
+/** The budget that ended a run, where that was one which it shares with others. */
+export function sharedBudgetSpent({ id, ending }: RunState): string | undefined {
+  return ending?.account === runAccount(id) ? undefined : ending?.account;
+}
+
+/** Whether an account is one of the operator's caps over all runs, which renew by themselves. */
+export function isCap(account: string | undefined): boolean {
+  return /^(day|month)\//.test(account ?? '');
+}
+
 /** Every budget that a step's model calls count against, outermost first. Days and months are local ones. */
 export function budgetsFor(
   state: RunState,

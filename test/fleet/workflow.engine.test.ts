@@ -92,13 +92,61 @@ test('each stage has its model, and one budget covers them all', async () => {
   onTestFinished(() => model.close());
   const flow = `export default async ({ agent, loop }) => {
     await agent('Look.', { model: 'claude-haiku-5-5' });
-    await loop('Work.', { checks: ['false'] });
+    await loop('Work.', { checks: ['false'], model: 'claude-opus-5-5', limits: { usd: 5 } });
   };`;
   const { roundpen, json } = project({ 'flow.mjs': flow }, model.env);
   await roundpen('trust', 'flow.mjs');
   const run = await json('workflow', 'flow.mjs', '--usd', '0.6');
   expect(run.status).toBe('budget');
-  expect(model.requests.slice(0, 2).map(({ body }) => /haiku/.test(body.model))).toEqual([true, false]);
+  expect(run.next).toContain(`resume ${run.id} --usd`);
+  expect(model.requests.slice(0, 2).map(({ body }) => body.model)).toEqual([
+    'claude-haiku-5-5',
+    'claude-opus-5-5',
+  ]);
   expect(run.costUsd).toBeGreaterThan(0.08);
   expect(run.costUsd).toBeLessThanOrEqual(0.6);
+
+  const [stage] = await json('ls', '--all');
+  expect((await json('show', stage.id)).limits.timeMs).toBeLessThan(run.limits.timeMs);
+  expect(await json('resume', run.id, '--usd', '0.8')).toMatchObject({ status: 'budget' });
+  const resumed = await json('show', stage.id);
+  expect(resumed.costUsd).toBeGreaterThan(stage.costUsd);
+  expect(resumed.limits.timeMs).toBeLessThan(run.limits.timeMs);
+});
+
+async function runScript(source, ...flags) {
+  const made = project({ 'roundpen.yaml': JSON.stringify(LOOP), 'flow.mjs': source });
+  await made.roundpen('trust', 'flow.mjs');
+  return { ...made, ...(await made.roundpen('workflow', 'flow.mjs', '--json', ...flags)) };
+}
+
+test('a draft that was built on a kept one is kept too, and an empty one is not', async () => {
+  const { stdout, roundpen } = await runScript(`export default async ({ loop, keep }) => {
+    const first = await loop('echo rough > a', { checks: ['test -e a'] });
+    const kept = [await keep(first)];
+    const second = await loop('echo smooth > a', { on: first, checks: ['grep smooth a'] });
+    kept.push(await keep(second), await keep(await loop('true', { checks: 'none' })));
+    return kept.map((it) => it.kept);
+  }`);
+  expect(JSON.parse(stdout).result).toEqual([true, true, false]);
+  expect((await roundpen('diff')).stdout).toContain('+smooth');
+});
+
+test.each([
+  ['throws at once', "export default () => { throw new Error('usage'); }", 'error'],
+  [
+    'starts stages that it waits for only later',
+    "export default async ({ agent }) => { const all = ['sleep 1', 'true', 'true'].map((it) => agent(it)); for (const one of all) await one; }",
+    'iteration-limit',
+  ],
+])('a script that %s ends its run, and not the process', async (_, source, status) => {
+  const { stdout, stderr } = await runScript(source, '--limit', 'agents=1');
+  expect(stderr).not.toContain('    at ');
+  expect(JSON.parse(stdout).status).toBe(status);
+});
+
+test('a script that waits for ever as it loads is no success', async () => {
+  expect(await runScript('await new Promise(() => {}); export default () => {};')).toMatchObject({
+    exitCode: 3,
+  });
 });

@@ -63,7 +63,7 @@ limits:
     iterationTime: 10m,
     idle: 1m,
     agents: 20,
-    concurrent: 2,
+    concurrency: 2,
     outputTokens: 800,
     memory: 1g,
     cpus: 1,
