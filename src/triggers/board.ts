@@ -102,7 +102,7 @@ export interface RoutineSummary
   repository: string;
   /** Whether a process is there to fire it. */
   live: boolean;
-  next?: string;
+  nextAt?: string;
   last?: Outcome & { succeeded: boolean };
 }
 
@@ -143,7 +143,7 @@ export function summariesIn({ dir, lock }: RunFiles): RoutineSummary[] {
       proposal,
       problem,
     },
-    next: live && due !== undefined ? new Date(due).toISOString() : undefined,
+    nextAt: live && due !== undefined ? new Date(due).toISOString() : undefined,
     last: last && {
       ...last,
       status: last.status === 'running' && !live ? 'interrupted' : last.status,
@@ -152,9 +152,9 @@ export function summariesIn({ dir, lock }: RunFiles): RoutineSummary[] {
   }));
 }
 
-export function nextInWords({ kind, live, next, waiting }: RoutineSummary): string {
+export function nextInWords({ kind, live, nextAt, waiting }: RoutineSummary): string {
   if (!live) return kind === 'interval' ? 'ended' : 'not served';
   if (waiting > 0) return `${waiting} waiting`;
-  if (next) return `in ${formatDuration(Math.max(Date.parse(next) - Date.now(), 1000))}`;
+  if (nextAt) return `in ${formatDuration(Math.max(Date.parse(nextAt) - Date.now(), 1000))}`;
   return kind === 'interval' ? 'after this one' : '-';
 }

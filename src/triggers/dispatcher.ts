@@ -10,15 +10,19 @@ export interface DispatchPorts {
   routines(): Found[];
   /** Settles a firing's doubts, and gives the reason if it may not run. */
   authorise(firing: Firing): Promise<string | undefined>;
-  /** Begins the firing's run, or goes on with it. With `spent` and no outcome, the budget let none begin. */
+  /** Begins the firing's run, or goes on with it. */
   run(firing: Firing, routine: Routine, onStart: (outcome: Outcome) => void): Promise<Ran>;
   log(text: string): void;
   signal: AbortSignal;
 }
 
 export interface Ran {
+  /** Absent where no run began. */
   outcome?: Outcome;
+  /** A budget that the routine's runs share has no room left today. */
   spent?: boolean;
+  /** Nothing was done for the firing, so it keeps its place. */
+  again?: boolean;
 }
 
 export type Receipt = 'queued' | 'ignored' | 'duplicate' | 'full';
@@ -43,9 +47,11 @@ export class Dispatcher {
   /** Takes a delivery whole, or not at all. What it takes is on disk when it returns. */
   offer(calls: Call[], marks: string[]): Receipt {
     if (this.queue.hasSeen(marks)) return 'duplicate';
+    // Not remembered, so that it can be delivered again once its routine is trusted.
+    if (calls.length === 0) return 'ignored';
     if (calls.some(({ routine }) => this.waiting(routine).length >= MOST_WAITING)) return 'full';
     for (const firing of this.queue.add(calls, marks)) if (!firing.doubts) this.line(firing);
-    return calls.length > 0 ? 'queued' : 'ignored';
+    return 'queued';
   }
 
   tick(): void {
@@ -155,7 +161,7 @@ export class Dispatcher {
     const { name } = routine;
     const entry = this.board.entry(name);
     try {
-      const { outcome, spent } = await this.ports.run(firing, routine, (started) => {
+      const { outcome, spent, again } = await this.ports.run(firing, routine, (started) => {
         if (!firing.run) entry.starts.push(this.ports.now());
         this.ports.log(
           `${name}: ${firing.run ? 'resumed' : 'started'} ${started.run} for ${firing.subject}.`,
@@ -165,15 +171,14 @@ export class Dispatcher {
         this.board.record(name, started);
       });
       if (spent) entry.spentOn = this.today();
-      if (!outcome) {
-        firing.run = undefined;
-        return;
+      if (outcome) {
+        this.board.record(name, outcome);
+        const { run, status, reason, pullRequest } = outcome;
+        this.ports.log([`${name}: ${run} is ${status}.`, reason, pullRequest].filter(Boolean).join(' '));
       }
-      this.board.record(name, outcome);
-      const { run, status, reason, pullRequest } = outcome;
-      this.ports.log([`${name}: ${run} is ${status}.`, reason, pullRequest].filter(Boolean).join(' '));
+      if (again) this.queue.save(Object.assign(firing, { run: undefined }));
       // The next server goes on with a run that this one's end cut short.
-      if (!(status === 'interrupted' && this.ports.signal.aborted)) this.queue.remove(firing);
+      else if (!(outcome?.status === 'interrupted' && this.ports.signal.aborted)) this.queue.remove(firing);
     } catch (error) {
       this.failed(firing, error);
     }

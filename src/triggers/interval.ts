@@ -13,6 +13,7 @@ import { openLedger } from '../ledger/index.js';
 import { tryLock } from '../lock.js';
 import { Halt } from '../loop/ports.js';
 import { type HostEnv, stateHome } from '../paths.js';
+import { isCap } from '../run/budgets.js';
 import { admit, type Launch, launch } from '../run/launch.js';
 import { hasRemote } from '../snapshot/fetch.js';
 import { openRepository } from '../snapshot/repository.js';
@@ -188,7 +189,7 @@ class Firings {
     const outcome = await handOver(state, entry, news?.head, host);
     board.record(id, outcome);
     host.onOutcome?.(state, outcome);
-    if (state.status !== 'error') this.handled = news;
+    if (state.status !== 'error' && !isCap(state.ending?.account)) this.handled = news;
 
     if (stopRequested(journal.files)) return { ending: { status: 'stopped', reason: 'Stopped on request.' } };
     host.stopper.soon.throwIfAborted();
@@ -200,10 +201,10 @@ class Firings {
     };
   }
 
-  private async budgetEnding({ status }: RunState): Promise<Ending | undefined> {
+  private async budgetEnding({ status, ending }: RunState): Promise<Ending | undefined> {
     const { account, usd = 0 } = this.interval.budget;
     const spent = await openLedger(stateHome(this.host.env)).spent(account);
-    if (status !== 'budget' && spent.usd < usd) return undefined;
+    if ((status !== 'budget' || isCap(ending?.account)) && spent.usd < usd) return undefined;
     return {
       status: 'budget',
       reason: `Out of budget, with ${formatUsd(spent.usd)} of ${formatUsd(usd)} spent.`,

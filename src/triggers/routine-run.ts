@@ -5,9 +5,9 @@ import { localDay } from '../format.js';
 import { GitHubError } from '../github/client.js';
 import { runFiles } from '../journal/files.js';
 import { loadRun } from '../journal/runs.js';
-import type { RunState } from '../journal/state.js';
 import { openLedger } from '../ledger/index.js';
 import { stateHome } from '../paths.js';
+import { sharedBudgetSpent } from '../run/budgets.js';
 import { type Launch, launch } from '../run/launch.js';
 import { reopen } from '../run/resume.js';
 import { hasRemote } from '../snapshot/fetch.js';
@@ -58,7 +58,7 @@ export async function runFiring(
   const files = firing.run === undefined ? undefined : runFiles(env, firing.run);
   const earlier = files && existsSync(files.journal) ? await loadRun(files) : undefined;
   let state = earlier?.state;
-  if (!state && (await roomLeft(site, routine)) <= 0) return { spent: true };
+  if (!state && (await roomLeft(site, routine)) <= 0) return { spent: true, again: true };
   if (!state || state.status === 'interrupted') {
     const journal = earlier ? await reopen(earlier.files, { env }) : await begin(site, firing, routine);
     try {
@@ -69,9 +69,11 @@ export async function runFiring(
     }
     state = await seeThrough(journal, site);
   }
+  const spent = sharedBudgetSpent(state) !== undefined;
   return {
     outcome: await handOver(state, site.board.entry(routine.name), firing.pull, site),
-    spent: state.status === 'budget' && (await roomLeft(site, routine)) < ownRoom(state),
+    spent,
+    again: spent && state.costUsd === 0,
   };
 }
 
@@ -105,9 +107,4 @@ async function roomLeft(site: Site, routine: Routine): Promise<number> {
     async ({ account, usd }) => usd - (await ledger.spent(account)).usd,
   );
   return Math.min(...(await Promise.all(rooms)));
-}
-
-/** What a run could still spend, by its own limit. */
-function ownRoom({ loop, costUsd }: RunState): number {
-  return loop.limits.usd - costUsd;
 }

@@ -23,7 +23,7 @@ test('ls and ui tell a routine that ran from one that succeeded, and say what is
   expect(stderr).toContain('is damaged');
   expect([...(await json('ls'))]).toEqual([]);
   expect([...(await json('ls', '--routines'))]).toMatchObject([
-    { live: true, last: { succeeded: false }, lastSuccess: { run: 'calm-cob' }, next: expect.any(String) },
+    { live: true, last: { succeeded: false }, lastSuccess: { run: 'calm-cob' }, nextAt: expect.any(String) },
   ]);
 
   const page = await indexPage({ env, link: (path) => path });

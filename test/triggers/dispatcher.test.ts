@@ -121,6 +121,18 @@ test('a spent budget holds a routine until the next day', async () => {
   expect([started(), board.entry('a').problem]).toEqual([['1', '2'], undefined]);
 });
 
+test('a firing for which nothing was done keeps its place, and an ignored delivery may come again', async () => {
+  const { offer, end, pass, runs, dispatcher } = bench([routine('a', { fire: true })]);
+  await offer(call('a', '1'));
+  await end('budget', { spent: true, again: true });
+  await pass(24 * 60);
+  expect(runs).toMatchObject([{ subject: '1' }, { subject: '1', resumed: false }]);
+  expect([dispatcher.offer([], ['x']), dispatcher.offer([call('a', '2')], ['x'])]).toEqual([
+    'ignored',
+    'queued',
+  ]);
+});
+
 test('a restart goes on with the run, keeps the queue, and remembers deliveries', async () => {
   const routines = [routine('a', { fire: true })];
   const first = bench(routines);

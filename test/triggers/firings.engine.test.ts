@@ -3,7 +3,7 @@ import { startScriptedModel } from '../../scripts/scripted-model/index.mjs';
 import { listRoutines } from '../../src/triggers/board.js';
 import { project } from '../support/cli.js';
 import { until } from '../support/engine.js';
-import { writeFiles } from '../support/temp.js';
+import { tempDir, writeFiles } from '../support/temp.js';
 import { fire, startServer } from './support.js';
 
 /** An agent that makes one call, which costs half a cent where the budget allows. */
@@ -51,6 +51,17 @@ test('each firing reads the prompt anew, and one budget covers them all', async 
   expect((await json('show', runs[1].id)).result).toContain('Second.');
 });
 
+test("an interval outlives the operator's daily cap", async () => {
+  const model = await spendingModel();
+  const ROUNDPEN_CONFIG = `${tempDir({ config: 'caps: { daily: { usd: 0.000001 } }' })}/config`;
+  const { env, json, roundpen } = project({ a: '' }, { ...model.env, ROUNDPEN_CONFIG });
+  await json('run', '--every', '1s', '--expires', '10m', '--command', SPENDER, '--check', 'none', '--detach');
+  await until(async () => (await json('ls')).filter(({ status }) => status === 'budget').length >= 2);
+  expect(listRoutines(env)[0].live).toBe(true);
+  await roundpen('stop');
+  await until(() => !listRoutines(env)[0].live);
+});
+
 test('the agent can end an interval that it paces', async () => {
   const command = 'grep -q "next: stop" && echo "next: stop" > $ROUNDPEN_NOTES_FILE';
   const run = await project({ a: '' }).json(
@@ -73,9 +84,9 @@ test('a detached interval with nothing to do goes on until it is stopped', async
   const loop = ['--when', 'false', '--check', 'none', '--command', 'true'];
   const { id } = await json('run', '--every', '1h', '--expires', '90m', '--detach', ...loop);
   onTestFinished(() => roundpen('stop', '--now'));
-  const { next, last } = await until(() => listRoutines(env).find((it) => it.next));
+  const { nextAt, last } = await until(() => listRoutines(env).find((it) => it.nextAt));
   expect(last).toMatchObject({ run: id, status: 'nothing-to-do' });
-  expect(Date.parse(next) - Date.parse(last.at)).toBeGreaterThan(55 * 60_000);
+  expect(Date.parse(nextAt) - Date.parse(last.at)).toBeGreaterThan(55 * 60_000);
   expect((await roundpen('stop', '--now', id)).stdout).toContain('has stopped');
   expect([...(await json('ls', '--routines'))]).toMatchObject([{ live: false }]);
 });
@@ -109,7 +120,8 @@ test("a killed server resumes its run and its queue, within the routine's budget
   expect(await second.stop(), second.log()).toBe(0);
   const runs = [...(await made.json('ls'))];
   expect(runs.at(-1)).toMatchObject({ id: run, status: 'unverified' });
-  expect(runs.length + routine().waiting).toBe(5);
+  // A firing for which the budget had no room keeps its place.
+  expect(runs.filter(({ costUsd }) => costUsd > 0).length + routine().waiting).toBe(5);
   expect(routine().waiting).toBeGreaterThan(0);
   expect(totalCost(runs)).toBeLessThanOrEqual(0.008);
 });
