@@ -9,7 +9,7 @@ import { execute } from './run/execute.js';
 import { launch } from './run/launch.js';
 
 export { UsageError } from './errors.js';
-export type { Workflow } from './fleet/api.js';
+export type { Draft, Workflow } from './fleet/api.js';
 export type { LoopDefinition, RunEvent, RunRecord };
 
 export interface RunLoopOptions {
@@ -25,6 +25,8 @@ export interface RunLoopOptions {
   policy?: string[];
   /** Text from outside, handed to the agent as untrusted data. */
   inputs?: { name: string; text: string }[];
+  /** Runs although there are `inputs` and a credential that may write. */
+  allowUntrustedWrites?: boolean;
   /** Ends the run at once, as `stopped`. It can be resumed. */
   signal?: AbortSignal;
   /** Receives each event as it is journalled. Later releases may add kinds of event. */
@@ -32,8 +34,8 @@ export interface RunLoopOptions {
 }
 
 /**
- * Runs a loop to its end, and gives the record that `roundpen show --json` prints. It rejects, with a
- * `UsageError`, only where there is no run: any later failure is a record's `status`.
+ * Runs a loop to its end, and gives the record that `roundpen show --json` prints. It rejects only where
+ * there is no run, with a `UsageError` for bad input. Any later failure is a record's `status`.
  */
 export async function runLoop(options: RunLoopOptions = {}): Promise<RunRecord> {
   const { loop, env = process.env, signal, onEvent } = options;
@@ -47,6 +49,7 @@ export async function runLoop(options: RunLoopOptions = {}): Promise<RunRecord> 
     base: options.base,
     policy: resolvePolicyNames(options.policy ?? [], cwd),
     inputs: options.inputs,
+    allowUntrustedWrites: options.allowUntrustedWrites,
     listener(event) {
       try {
         onEvent?.(event);

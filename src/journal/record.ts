@@ -44,7 +44,7 @@ export type RunRecord = ReturnType<typeof recordOf>;
 
 /** The full record of a run, for `run --json`, `show --json` and an auditor. */
 export function recordOf(state: RunState) {
-  const { time, iterationTime, idle, memory, disk, ...limits } = state.loop.limits;
+  const { limits } = state.loop;
   return {
     ...summaryOf(state),
     next: state.ending?.next,
@@ -55,14 +55,24 @@ export function recordOf(state: RunState) {
     image: state.image,
     policyHash: state.policyHash,
     limits: {
-      ...limits,
-      timeMs: time,
-      iterationTimeMs: iterationTime,
-      idleMs: idle,
-      memoryBytes: memory,
-      diskBytes: disk,
+      ...pick(limits, 'iterations', 'usd', 'tokens', 'until', 'stalls', 'attempts', 'repeats'),
+      ...pick(
+        limits,
+        'iterationUsd',
+        'iterationTokens',
+        'outputTokens',
+        'agents',
+        'concurrency',
+        'cpus',
+        'pids',
+      ),
+      timeMs: limits.time,
+      iterationTimeMs: limits.iterationTime,
+      idleMs: limits.idle,
+      memoryBytes: limits.memory,
+      diskBytes: limits.disk,
     },
-    tokens: state.usage,
+    tokens: pick(state.usage, 'input', 'output', 'cacheRead', 'cacheWrite'),
     costEstimated: state.estimated,
     costNotional: state.notional,
     baseChecks: (state.baseChecks ?? []).map(checkRecord),
@@ -71,7 +81,7 @@ export function recordOf(state: RunState) {
       const { id, title, required, by, reason } = task;
       return { id, title, required, state: standingOf(task), by, reason };
     }),
-    rulings: state.rulings,
+    rulings: state.rulings.map((it) => pick(it, 'commit', 'ruling', 'reason')),
     iterations: state.iterations.map((it) => ({
       n: it.n,
       verdict: it.verdict,
@@ -86,15 +96,36 @@ export function recordOf(state: RunState) {
       result: it.result,
       notes: it.notes,
       promised: it.promised,
-      vetoes: it.vetoes,
+      vetoes: it.vetoes.map((veto) => pick(veto, 'kind', 'path', 'line', 'message')),
       exempted: it.exempted,
       checks: it.checks.map(checkRecord),
     })),
-    egress: state.egress,
-    deniedTools: state.deniedTools,
+    egress: state.egress.map((it) =>
+      pick(
+        it,
+        'allowed',
+        'method',
+        'host',
+        'port',
+        'path',
+        'reason',
+        'detail',
+        'credential',
+        'tool',
+        'count',
+      ),
+    ),
+    deniedTools: state.deniedTools.map((it) => pick(it, 'tool', 'summary', 'iteration')),
     warnings: state.warnings,
-    deliveries: state.deliveries,
+    deliveries: state.deliveries.map((it) => pick(it, 'how', 'commit', 'where')),
   };
+}
+
+/** Each field is named here, so that renaming one inside roundpen fails to compile, and breaks no script. */
+function pick<T, K extends keyof T>(from: T, ...keys: K[]): Pick<T, K> {
+  return Object.fromEntries(
+    keys.flatMap((key) => (from[key] === undefined ? [] : [[key, from[key]]])),
+  ) as Pick<T, K>;
 }
 
 export function standingOf({ state, required }: TaskState): TaskState['state'] | 'skipped' {

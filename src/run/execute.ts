@@ -90,7 +90,7 @@ async function driveWithRig(
       config,
       agents,
       timeLeftMs: deadline.leftMs,
-      signal: stopper.soon,
+      signal: stopper.now,
     });
     rig = await unlessAborted(opening, stopper.soon, (late) => late.close());
     await recoverSpend(rig, state, record);

@@ -5,7 +5,7 @@ const USING_AN_ENGINE = ['run', 'resume', 'workflow', 'serve', 'shell', 'doctor'
 const VARIABLES = {
   engine: 'ROUNDPEN_ENGINE',
   kubeContext: 'ROUNDPEN_KUBE_CONTEXT',
-  namespace: 'ROUNDPEN_KUBE_NAMESPACE',
+  kubeNamespace: 'ROUNDPEN_KUBE_NAMESPACE',
 };
 
 /** These flags become variables, so that they reach a detached process and every run that this one starts. */
@@ -17,7 +17,7 @@ export function addEngineOptions(parent: Command): void {
       .optionsGroup('Where sandboxes run:')
       .option('--engine <name>', 'docker or kubernetes')
       .option('--kube-context <name>', "a context of your kubeconfig's")
-      .option('--namespace <name>', 'the namespace for pods (roundpen-sandboxes)')
+      .option('--kube-namespace <name>', 'the namespace for pods (roundpen-sandboxes)')
       .hook('preAction', () => {
         for (const [flag, variable] of Object.entries(VARIABLES)) {
           const value = command.getOptionValue(flag);

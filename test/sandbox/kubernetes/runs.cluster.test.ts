@@ -41,7 +41,7 @@ test('the demo loop completes, and leaves no pod', async () => {
   cpSync(packageFile('examples/demo'), dir, { recursive: true });
   commitFiles(dir, {});
 
-  const run = await json('run', ...ON_CLUSTER, '--kube-context', 'test', '--namespace', SHIPPED);
+  const run = await json('run', ...ON_CLUSTER, '--kube-context', 'test', '--kube-namespace', SHIPPED);
   expect(run.status, run.stderr).toBe('complete');
   expect(run.iterations.map(({ verdict }) => verdict)).toEqual(['accepted', 'rejected', 'accepted']);
   expect(run.stderr).toMatch(/on Kubernetes 1\..*denied.*snippets\.example\.test/s);
