@@ -108,7 +108,7 @@ test('each stage has its model, and one budget covers them all', async () => {
 
   const [stage] = await json('ls', '--all');
   expect((await json('show', stage.id)).limits.timeMs).toBeLessThan(run.limits.timeMs);
-  expect(await json('resume', run.id, '--usd', '0.8')).toMatchObject({ status: 'budget' });
+  expect(await json('resume', run.id, '--usd', '1.1')).toMatchObject({ status: 'budget' });
   const resumed = await json('show', stage.id);
   expect(resumed.costUsd).toBeGreaterThan(stage.costUsd);
   expect(resumed.limits.timeMs).toBeLessThan(run.limits.timeMs);
