@@ -88,7 +88,7 @@ test('a script cannot catch its way past the limit on agents, and a broken one l
 
 test('each stage has its model, and one budget covers them all', async () => {
   const spend = { shell: 'true', usage: { input: 1000, output: 4000 }, times: Number.POSITIVE_INFINITY };
-  const model = await startScriptedModel([['Looks fine.'], [spend]]);
+  const model = await startScriptedModel([['Looks fine.'], [spend], [spend]]);
   onTestFinished(() => model.close());
   const flow = `export default async ({ agent, loop }) => {
     await agent('Look.', { model: 'claude-haiku-5-5' });
