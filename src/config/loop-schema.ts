@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { count, dollars, duration, size } from './units.js';
+import { count, dollars, duration, formatVersion, size } from './units.js';
 
 /** The one schema behind loop files, flags and the library. Short forms become long ones here. */
 
@@ -152,7 +152,7 @@ export const onSchema = z
   );
 
 export const loopSchema = z.strictObject({
-  version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  version: formatVersion,
   agent: agent.prefault('claude'),
   prompt: z.union([text, z.strictObject({ text: z.string().regex(/\S/, 'must not be empty') })]),
   args: z

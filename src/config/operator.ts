@@ -10,13 +10,13 @@ import { kubernetesSettingsSchema } from '../sandbox/kubernetes/settings.js';
 import { parseWith } from './parse.js';
 import { resolvePolicyNames } from './policy-names.js';
 import { readYaml } from './read.js';
-import { count, dollars, duration } from './units.js';
+import { count, dollars, duration, formatVersion } from './units.js';
 
 const cap = z.strictObject({ usd: dollars.optional(), tokens: count.optional() });
 
 /** What only the operator decides. No file in a repository can set any of it. */
 const operatorSchema = z.strictObject({
-  version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  version: formatVersion,
   engine: z.enum(['docker', 'kubernetes']).default('docker'),
   kubernetes: kubernetesSettingsSchema.prefault({}),
   runtime: z.string().optional(),

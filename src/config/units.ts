@@ -62,3 +62,8 @@ export const count = z.union(
   ],
   { error: COUNT },
 );
+
+/** The `version` key of a file that people write. */
+export const formatVersion = z
+  .literal([1, '1'], 'is from a newer roundpen, which you need to read this file')
+  .optional();

@@ -1,6 +1,6 @@
 import { isIP } from 'node:net';
 import { z } from 'zod';
-import { count, dollars, duration, size } from '../config/units.js';
+import { count, dollars, duration, formatVersion, size } from '../config/units.js';
 import { hasOneSource, NEEDS_ONE_SOURCE, sourceKeys } from '../gateway/credentials.js';
 import { modelGrantsSchema } from '../gateway/model/grants.js';
 import { canonicalHost, isLoopback, splitAuthority } from './host.js';
@@ -98,7 +98,7 @@ const mcpServer = z.strictObject({
 });
 
 export const policyFileSchema = z.strictObject({
-  version: z.literal(1, 'is from a newer roundpen, which you need to read this file').optional(),
+  version: formatVersion,
   extends: z.union([z.array(z.string()), z.string().transform((one) => [one])]).default([]),
   allow: z.array(rule).default([]),
   deny: z.array(z.strictObject(scopeKeys)).default([]),

@@ -125,3 +125,8 @@ test('only images of the official library are official', () => {
   ];
   expect(refs.filter(isOfficialImage)).toEqual(refs.slice(0, 2));
 });
+
+test('a version may be quoted, and a newer one is refused', () => {
+  expect(load({ 'roundpen.yaml': `version: "1"\n${CLEAN}` }).gate).toBe(true);
+  expect(() => load({ 'roundpen.yaml': `version: 2\n${CLEAN}` })).toThrow('newer roundpen');
+});
