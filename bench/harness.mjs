@@ -88,6 +88,11 @@ export async function openBench(engine, image) {
   };
 }
 
+/** How long `roundpen report` takes on the latest run. */
+export async function timeOfReport(roundpen) {
+  return `${((await timed(() => roundpen(['report'], { reject: true }))) / 1000).toFixed(1)} s`;
+}
+
 /** The numbers that agents printed after `label`, in a run's progress output. */
 export function printedBy({ stderr }, label) {
   const values = [...stderr.matchAll(new RegExp(`│ ${label} ([\\d.]+)`, 'g'))].map(([, value]) =>

@@ -1,6 +1,6 @@
 // A long, loud run: the orchestrator's memory, and whether late iterations cost what early ones do.
 import { readFileSync } from 'node:fs';
-import { clockedAgent, median, report } from './harness.mjs';
+import { clockedAgent, median, report, timeOfReport } from './harness.mjs';
 
 const ITERATIONS = 500;
 const OUTPUT_BYTES = 2 ** 30 / ITERATIONS;
@@ -42,4 +42,5 @@ export default async function (bench) {
     `${(late / early).toFixed(2)} times (${late.toFixed(0)} ms)`,
     'the same',
   );
+  report('the report of that run', await timeOfReport(roundpen));
 }

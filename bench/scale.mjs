@@ -1,5 +1,5 @@
 // Ten times the repository, plan or diff should take no more than ten times as long.
-import { report, sourceFiles, timed } from './harness.mjs';
+import { report, sourceFiles, timed, timeOfReport } from './harness.mjs';
 
 const plan = (tasks) => Array.from({ length: tasks }, (_, at) => `- [ ] Task ${at}\n`).join('');
 const JOBS = {
@@ -23,7 +23,8 @@ const JOBS = {
 export default async function (bench) {
   for (const [what, [usual, jobOf]] of Object.entries(JOBS)) {
     const times = [];
-    for (const { files, agent, flags = [] } of [usual, usual * 10].map(jobOf)) {
+    for (const size of [usual, usual * 10]) {
+      const { files, agent, flags = [] } = jobOf(size);
       const { roundpen } = await bench.project({ a: '', ...files });
       times.push(
         await timed(async () => {
@@ -40,6 +41,8 @@ export default async function (bench) {
           if (!stdout || JSON.parse(stdout).iterations[0]?.verdict !== 'accepted') throw new Error(stderr);
         }),
       );
+      if (what === 'files in the diff')
+        report(`the report of ${size} new files`, await timeOfReport(roundpen));
     }
     const ratio = times[1] / times[0];
     report(
