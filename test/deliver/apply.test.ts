@@ -8,7 +8,7 @@ import { loadRun } from '../../src/journal/runs.js';
 import { fingerprint } from '../snapshot/fixtures.js';
 import { project } from '../support/cli.js';
 import { commitFiles, git, tempDir, tempRepo, writeFiles } from '../support/temp.js';
-import { LINES, recordedRun } from './recorded.js';
+import { finishedRun, LINES } from './finished-run.js';
 
 const FIRST = LINES.replace('1', 'one');
 const STEPS = [{ 'a.txt': FIRST }, { rejected: { 'bad.txt': 'x' } }, { 'new/b.txt': 'b\n' }];
@@ -22,7 +22,7 @@ async function setUp({
   status,
 } = {}) {
   writeFiles(dir, uncommitted ?? {});
-  const run = await recordedRun(dir, steps, { dirty: Boolean(uncommitted), status });
+  const run = await finishedRun(dir, steps, { dirty: Boolean(uncommitted), status });
   const apply = (request) =>
     applyRun(run.files, { env: run.env, cwd: dir, acknowledge: async () => true, ...request });
   return { dir, apply, ...run };
@@ -81,7 +81,7 @@ describe('as a branch', () => {
     const { apply, branch, env } = await setUp({ dir });
     await apply({ iteration: 1 });
     git(dir, 'merge', '-q', branch);
-    await recordedRun(dir, [], { env });
+    await finishedRun(dir, [], { env });
     await apply();
     expect(git(dir, 'log', '--format=%s', branch)).toBe('Step 3\nStep 1\nChange files');
     expect(git(dir, 'fsck')).toBe('');
@@ -172,7 +172,7 @@ describe('here', () => {
 
 test('the command holds high-risk work until that is accepted by flag', async () => {
   const { dir, env, roundpen, json } = project({ 'a.txt': LINES });
-  const { id, head, branch } = await recordedRun(dir, [{ '.github/workflows/ci.yml': 'on: push\n' }], {
+  const { id, head, branch } = await finishedRun(dir, [{ '.github/workflows/ci.yml': 'on: push\n' }], {
     env,
   });
   const held = await roundpen('apply');
@@ -190,7 +190,7 @@ test('the command holds high-risk work until that is accepted by flag', async ()
 
 test('discard removes a run, even a damaged one, but not a live one', async () => {
   const { dir, env, roundpen } = project({ 'a.txt': LINES });
-  const [first, second] = [await recordedRun(dir, STEPS, { env }), await recordedRun(dir, STEPS, { env })];
+  const [first, second] = [await finishedRun(dir, STEPS, { env }), await finishedRun(dir, STEPS, { env })];
   const live = await Journal.open(first.files);
   await expect(discardRun(env, first.id)).rejects.toThrow(/still running/);
   live.close();

@@ -16,7 +16,7 @@ import { madeUpToken } from '../snapshot/fixtures.js';
 import { blob, commit, pack, tree } from '../snapshot/packs.js';
 import { CLI, cleanEnv } from '../support/cli.js';
 import { git, tempDir, tempRepo, writeFiles } from '../support/temp.js';
-import { recordedRun } from './recorded.js';
+import { finishedRun } from './finished-run.js';
 
 const GRANTS = {
   files: ['.env'],
@@ -26,13 +26,13 @@ const GRANTS = {
 };
 
 let origin: string;
-let run: Awaited<ReturnType<typeof recordedRun>>;
+let run: Awaited<ReturnType<typeof finishedRun>>;
 let exported: string;
 
 beforeAll(async () => {
   origin = tempRepo({ a: '1' });
   const leak = { rejected: { key: madeUpToken() }, vetoes: [{ kind: 'secret', message: 'A secret' }] };
-  run = await recordedRun(origin, [{ a: '2' }, { rejected: { a: '3' } }, leak, { b: '4' }], {
+  run = await finishedRun(origin, [{ a: '2' }, { rejected: { a: '3' } }, leak, { b: '4' }], {
     started: GRANTS,
   });
   exported = join(tempDir(), 'run.roundpen');
@@ -162,7 +162,7 @@ test('a damaged or forged file is refused, and leaves no run', async () => {
 test('a run that began with uncommitted work is not exported', async () => {
   const dir = tempRepo();
   writeFiles(dir, { draft: 'private' });
-  const { env, files } = await recordedRun(dir, [{ a: '1' }], { dirty: true });
+  const { env, files } = await finishedRun(dir, [{ a: '1' }], { dirty: true });
   const folder = tempDir();
   await expect(exportRun(env, files, join(folder, 'run'))).rejects.toThrow(/uncommitted work/);
   expect(readdirSync(folder)).toEqual([]);

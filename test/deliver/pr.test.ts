@@ -6,7 +6,7 @@ import { loadRun } from '../../src/journal/runs.js';
 import { project } from '../support/cli.js';
 import { mockGitHub, REFUSALS } from '../support/github.js';
 import { commitFiles, git, tempDir, writeFiles } from '../support/temp.js';
-import { recordedRun } from './recorded.js';
+import { finishedRun } from './finished-run.js';
 
 const ADDRESS = 'git@github.test:acme/widgets.git';
 
@@ -23,7 +23,7 @@ async function setUp({ steps = [{ a: '2' }, { b: '3' }], uncommitted, drafts } =
   git(dir, 'config', `url.${remote}.insteadOf`, ADDRESS);
   git(dir, 'push', '-q', 'origin', 'main');
   writeFiles(dir, uncommitted ?? {});
-  const run = await recordedRun(dir, steps, { env, dirty: Boolean(uncommitted) });
+  const run = await finishedRun(dir, steps, { env, dirty: Boolean(uncommitted) });
   const open = (options) => openPullRequest(run.files, { env, remote: 'origin', ...options });
   return { ...run, dir, github, refs, open, roundpen, json };
 }

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { loadRun } from '../../src/journal/runs.js';
 import { handOver } from '../../src/triggers/finish.js';
 import { headOf, readPull, withGitHub } from '../../src/triggers/pull.js';
-import { recordedRun } from '../deliver/recorded.js';
+import { finishedRun } from '../deliver/finished-run.js';
 import { cleanEnv } from '../support/cli.js';
 import { mockGitHub } from '../support/github.js';
 import { git, tempRepo } from '../support/temp.js';
@@ -42,7 +42,7 @@ test.each([
   const cwd = tempRepo({ a: '1' });
   const { remote } = addRemote(cwd);
   const started = { trigger: { kind: 'github', routine: 'fix' } };
-  const { env, files } = await recordedRun(cwd, [{ a: '2' }], { env: cleanEnv(github.env), started });
+  const { env, files } = await finishedRun(cwd, [{ a: '2' }], { env: cleanEnv(github.env), started });
   const { state } = await loadRun(files);
 
   await handOver(state, { pushed: {} }, headOf(pull({ fork })), {

@@ -10,7 +10,7 @@ export const LINES = '1\n2\n3\n4\n5\n6\n7\n';
  * A finished run of the repository at `dir`, with real snapshots and no engine. Each step is the files that
  * one accepted iteration writes, or `{ rejected: files, vetoes }`.
  */
-export async function recordedRun(
+export async function finishedRun(
   dir,
   steps,
   { env = cleanEnv(), dirty, status = 'complete', started } = {},
