@@ -56,7 +56,9 @@ async function download(bench, port) {
     'bs=1M',
     `count=${MEBIBYTES}`,
   ];
-  const raw = (await sample(3, () => timed(() => bench.docker(attach, { stdout: 'ignore' })))) - bench.B;
+  const raw =
+    (await sample(3, () => timed(() => bench.docker(attach, { stdout: 'ignore' })))) -
+    (await bench.measureB());
 
   const fetchAll = `fetch("https://localhost:${port}/zeros/${MEBIBYTES}").then(async ({ body }) => {
     let bytes = 0;

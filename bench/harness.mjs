@@ -44,15 +44,14 @@ export async function openBench(engine, image) {
   const prepared = () => engine.docker.listImages({ filters: { label: ['roundpen.prepared'] } });
   const commits = new Set();
 
-  const B = await sample(11, () => timed(() => docker(['--network', 'none', image, 'true'])));
+  const measureB = () => sample(11, () => timed(() => docker(['--network', 'none', image, 'true'])));
   const { Version } = await engine.docker.version();
   console.log(
     `${cpus().length} x ${cpus()[0].model}, ${Math.round(totalmem() / 2 ** 30)} GiB, Node ${process.version}, Docker ${Version}`,
   );
-  report('B', `${B.toFixed(0)} ms`);
 
   return {
-    ...{ dir, env, exec, docker, image, B },
+    ...{ dir, env, exec, docker, image, measureB },
     /** A repository with these files, and the CLI to run in it. */
     async project(files) {
       const cwd = mkdtempSync(join(dir, 'project-'));

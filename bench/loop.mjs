@@ -20,7 +20,6 @@ const SIZES = [
 ];
 
 export default async function (bench) {
-  const inB = (ms) => `${(ms / bench.B).toFixed(2)} B (${ms.toFixed(0)} ms)`;
   for (const { name, files, setup, perIteration, toStart } of SIZES) {
     const project = await bench.project({
       ...files(),
@@ -49,10 +48,14 @@ export default async function (bench) {
     await toFirstOutput();
 
     const gap = median(gapsOf(await run('echo more >> src/0/0.txt; sleep 2', 12)));
-    report(`overhead per iteration, ${name}`, inB(gap), `${perIteration} B`, gap <= perIteration * bench.B);
+    // Between the two figures that it scales, since a shared machine's speed drifts.
+    const B = await bench.measureB();
+    const inB = (ms) => `${(ms / B).toFixed(2)} B (${ms.toFixed(0)} ms)`;
+    report('B', `${B.toFixed(0)} ms`);
+    report(`overhead per iteration, ${name}`, inB(gap), `${perIteration} B`, gap <= perIteration * B);
 
     const start = await sample(5, async () => (await toFirstOutput()).ms);
-    report(`run to first output, ${name}`, inB(start), `${toStart} B`, start <= toStart * bench.B);
+    report(`run to first output, ${name}`, inB(start), `${toStart} B`, start <= toStart * B);
 
     await project.commit({ 'src/0/1.txt': 'changed' });
     const { ms, ranSetup } = await toFirstOutput();
