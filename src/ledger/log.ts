@@ -4,7 +4,6 @@ import {
   constants,
   fdatasync,
   fstatSync,
-  fsyncSync,
   linkSync,
   mkdirSync,
   openSync,
@@ -17,6 +16,7 @@ import {
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { EnvironmentError, unlessMissing } from '../errors.js';
+import { syncPath } from '../sync-path.js';
 import { Books, type Entry } from './books.js';
 
 const FORMAT = 1;
@@ -171,14 +171,5 @@ function parse(line: string) {
     return line ? JSON.parse(line) : undefined;
   } catch {
     return undefined;
-  }
-}
-
-function syncPath(path: string): void {
-  const file = openSync(path, 'r');
-  try {
-    fsyncSync(file);
-  } finally {
-    closeSync(file);
   }
 }

@@ -1,6 +1,7 @@
-import { closeSync, fsyncSync, mkdirSync, openSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { EnvironmentError, messageOf, unlessMissing } from '../errors.js';
+import { syncPath } from '../sync-path.js';
 
 /** Versioned JSON files that a power cut leaves whole. */
 
@@ -10,9 +11,9 @@ export function writeDurably(file: string, value: object): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   const draft = `${file}.draft`;
   writeFileSync(draft, JSON.stringify({ ...value, format: FORMAT }), { mode: 0o600 });
-  sync(draft);
+  syncPath(draft);
   renameSync(draft, file);
-  sync(dirname(file));
+  syncPath(dirname(file));
 }
 
 export function readStored<T>(file: string): T | undefined {
@@ -26,13 +27,4 @@ export function readStored<T>(file: string): T | undefined {
   }
   if (stored?.format === FORMAT) return stored as T;
   throw new EnvironmentError(`${file} is from a newer roundpen.`, 'Upgrade roundpen, or move the file away.');
-}
-
-function sync(path: string): void {
-  const fd = openSync(path, 'r');
-  try {
-    fsyncSync(fd);
-  } finally {
-    closeSync(fd);
-  }
 }
