@@ -4,7 +4,7 @@ import { proofAtHead, type RunState } from '../journal/state.js';
 import type { Loop } from '../loopfile/loop-schema.js';
 import { isPlanFile } from '../plan/files.js';
 import type { Plan } from '../plan/types.js';
-import type { FileChange, Veto } from '../snapshot/types.js';
+import type { Change, Veto } from '../snapshot/types.js';
 import { UsageError } from '../util/errors.js';
 import { listSome, plural, truncate } from '../util/format.js';
 import { globFromRoot } from '../util/globs.js';
@@ -26,11 +26,6 @@ import { claimOf, givesPromise } from './words.js';
 import type { Work } from './work.js';
 
 type Decision = Pick<IterationOutcome, 'verdict' | 'reason'> & Partial<IterationOutcome>;
-
-interface Change {
-  tree: string;
-  changes: FileChange[];
-}
 
 /** The host's half of an iteration: the verdict. Its `checks` still hold their test ids. */
 export async function verdictOn(context: Context, head: Head, work: Work): Promise<IterationOutcome> {

@@ -1,6 +1,6 @@
 import type { Draft } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
-import type { Veto } from '../snapshot/types.js';
+import type { Change, Veto } from '../snapshot/types.js';
 import { commitMessage } from './commit-message.js';
 import type { Assignment } from './pick.js';
 import type { Context } from './ports.js';
@@ -33,12 +33,12 @@ export async function saveDraft(
   {
     from,
     tree,
+    changes,
     ...rest
-  }: Pick<Draft, 'from' | 'notes' | 'message' | 'finished' | 'leftOut'> & { tree: string },
+  }: Pick<Draft, 'from' | 'notes' | 'message' | 'finished' | 'leftOut'> & Change,
 ): Promise<Saved> {
   const { state, store } = context;
   const { n, task } = assignment;
-  const changes = await store.changes(from, tree);
   if (changes.length === 0 && !draftFor(state, assignment)) return { secrets: [] };
   const secrets = await store.findSecrets(changes);
   let clean = tree;

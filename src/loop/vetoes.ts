@@ -1,6 +1,6 @@
 import { runnerVeto } from '../checks/runner-config.js';
 import { isPlanFile } from '../plan/files.js';
-import type { FileChange, Veto } from '../snapshot/types.js';
+import type { Change, FileChange, Veto } from '../snapshot/types.js';
 import { matcher } from '../util/globs.js';
 import type { Context } from './ports.js';
 import { type SplitChange, splitChange } from './proof/trees.js';
@@ -15,7 +15,7 @@ interface Vetted {
 /** Finds what rejects a change whatever the checks say. */
 export async function vet(
   context: Context,
-  change: { parent: string; tree: string; changes: FileChange[]; allowEdit: string[]; secrets?: Veto[] },
+  change: Change & { parent: string; allowEdit: string[]; secrets?: Veto[] },
 ): Promise<Vetted> {
   const { loop } = context.state;
   const { parent, tree, changes } = change;

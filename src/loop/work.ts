@@ -4,7 +4,7 @@ import { converses } from '../agents/types.js';
 import type { Draft } from '../journal/events.js';
 import { soonestBack } from '../models/failure.js';
 import { SandboxLost } from '../sandbox/types.js';
-import type { Capture } from '../snapshot/types.js';
+import type { Capture, Change } from '../snapshot/types.js';
 import { SecurityError } from '../util/errors.js';
 import { superviseAgent } from './agent.js';
 import { prepareAgent, promptFor } from './agent-setup.js';
@@ -145,6 +145,8 @@ async function inSandbox(
     ]);
     return { notes: notes?.toString() ?? '', capture };
   };
+  // A capture lists the edits to the draft that the sandbox started on. The work is all that differs from `from`.
+  const whole = async (own: Change) => (draft ? store.changes(from, own.tree) : own.changes);
   const earlierNotes = draft?.notes ?? '';
   let checkpointed: object | undefined;
   const checkpoint = async (live: boolean) => {
@@ -152,7 +154,7 @@ async function inSandbox(
     if (!('tree' in capture)) return;
     const latest = { from, tree: capture.tree, leftOut: capture.leftOut, notes: notes || earlierNotes };
     if (isDeepStrictEqual(latest, checkpointed)) return;
-    await saveDraft(context, assignment, latest);
+    await saveDraft(context, assignment, { ...latest, changes: await whole(capture) });
     checkpointed = latest;
   };
 
@@ -192,15 +194,15 @@ async function inSandbox(
   const finished = isCutShort(context, done)
     ? undefined
     : { ending, detail, reportedUsd, result: answerToStore(outcome.result, state.loop) };
+  const capture = { ...own, changes: await whole(own) };
   const saved = await saveDraft(context, assignment, {
     from,
-    tree: own.tree,
-    leftOut: own.leftOut,
+    ...capture,
     notes: finished ? notes : notes || earlierNotes,
     message,
     finished,
   });
-  return { ...done, saved, capture: draft ? { ...own, changes: await store.changes(from, own.tree) } : own };
+  return { ...done, saved, capture };
 }
 
 /** Whether the run's budget, deadline or provider ended the agent, which then had no chance to finish. */

@@ -98,8 +98,14 @@ export interface View {
   base?: string;
 }
 
+/** A tree, and how it differs from its parent's. */
+export interface Change {
+  tree: string;
+  changes: FileChange[];
+}
+
 /** The paths in `leftOut` broke a rule, and are as they were. With `refused`, nothing entered the store. */
-export type Capture = { tree: string; changes: FileChange[]; leftOut?: Veto[] } | { refused: Veto };
+export type Capture = (Change & { leftOut?: Veto[] }) | { refused: Veto };
 
 export interface Veto {
   kind: 'secret' | 'unsafe-path' | 'size' | 'malformed' | 'protected' | 'test-runner' | 'test';
