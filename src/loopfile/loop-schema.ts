@@ -178,7 +178,9 @@ const compose = z.strictObject({
   file: listOf(text).describe('The Compose files, of which a later one overrides an earlier one'),
   services: listOf(text)
     .optional()
-    .describe('The services to start; by default they are those that stand beside the project'),
+    .describe(
+      'The services to start; by default all but the project itself, those that depend on another, and those in a profile',
+    ),
 });
 
 const devcontainer = z.strictObject({
@@ -267,7 +269,11 @@ export const loopSchema = z.strictObject({
     .optional()
     .describe('A command that reads the measured facts on stdin, and prints the next task'),
   goal: text.optional().describe('What a second agent, the judge, must find true for the run to succeed'),
-  judge: agent.optional().describe("The agent that rules on the goal; by default it is the loop's own"),
+  judge: agent
+    .optional()
+    .describe(
+      "The agent that rules on the goal; by default the loop's own if that is built in, and otherwise Claude Code",
+    ),
   promise: command
     .optional()
     .describe('The words that the agent must say, on a line of their own, for the run to end'),

@@ -197,14 +197,18 @@ export function addRunCommands(program: Command): void {
 }
 
 function addDriveOptions(command: Command): Command {
+  const resumes = command.name() === 'resume';
+  const usual = (value: string) => (resumes ? '' : ` (default: ${value})`);
   return command
-    .optionsGroup('Limits:')
-    .option('--iterations <n>', 'Stop after this many iterations (default: 15)')
-    .option('--usd <dollars>', 'Spend at most this many dollars (default: 10)')
-    .option('--time <duration>', 'Stop after this long (default: 8h)')
+    .optionsGroup(
+      resumes ? 'Limits, for the whole run (each stays as it was unless you give it):' : 'Limits:',
+    )
+    .option('--iterations <n>', `Stop after this many iterations${usual('15')}`)
+    .option('--usd <dollars>', `Spend at most this many dollars${usual('10')}`)
+    .option('--time <duration>', `Stop after this long${usual('8h')}`)
     .option('--until <HH:MM>', 'Stop at this time of day')
     .option('--tokens <n>', 'Use at most this many tokens')
-    .option('--stalls <n>', 'Stop after this many iterations in a row without progress (default: 2)')
+    .option('--stalls <n>', `Stop after this many iterations in a row without progress${usual('2')}`)
     .option('--limit <name=value>', 'Set any other limit, such as memory=8g; repeatable', collect)
     .optionsGroup('What only you can allow:')
     .option('--policy <name|file>', 'Let sandboxes reach what this policy allows; repeatable', collect)
