@@ -62,3 +62,8 @@ export const CUT_OFF: ExitReport = {
   ending: 'failed',
   detail: 'failed: its reply reached the limit on output',
 };
+
+/** The settings that every built-in agent honours. */
+export const COMMON_SETTINGS: AgentDefinition['settings'] = ['model', 'fallbackModel', 'effort', 'bare'];
+/** The settings that are flags too. `roundpen run` spells them as Claude Code does. */
+export const FLAG_SETTINGS = ['model', 'fallbackModel', 'effort', 'maxTurns'] as const;

@@ -1,5 +1,5 @@
 import { formatSize } from '../util/format.js';
-import type { Json } from '../util/json.js';
+import { isObject, type Json, parseJson } from '../util/json.js';
 import { type Line, LineSplitter } from '../util/lines.js';
 import type { ActivityLog } from './activity-log.js';
 import type { ExitReport, ParsedEvent } from './definition.js';
@@ -38,8 +38,8 @@ export class EventReader {
     const skip = continues || this.#oversized || line === '';
     this.#oversized = continues;
     if (skip) return;
-    const event = parseEvent(line);
-    if (!event) {
+    const event = line.startsWith('{') && parseJson(line);
+    if (!isObject(event)) {
       this.log.output(`${line}\n`);
       return;
     }
@@ -50,13 +50,5 @@ export class EventReader {
     this.stopHooks += stopHooks;
     if (working) this.worked = true;
     if (working || report) this.report = report;
-  }
-}
-
-function parseEvent(line: string): Json | undefined {
-  try {
-    return line.startsWith('{') ? JSON.parse(line) : undefined;
-  } catch {
-    return undefined;
   }
 }

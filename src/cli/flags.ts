@@ -1,5 +1,7 @@
+import { FLAG_SETTINGS } from '../agents/definition.js';
 import { isAgentName, listAgents } from '../agents/registry.js';
 import { UsageError } from '../util/errors.js';
+import { pick } from '../util/objects.js';
 
 /** Turns flags into the keys of a loop file, so that one schema checks both. */
 
@@ -41,7 +43,7 @@ export interface RunFlags extends DriveFlags {
 export function limitsFrom(flags: DriveFlags): Keys {
   return {
     ...pairs('--limit', flags.limit),
-    ...given(flags, ['iterations', 'usd', 'time', 'until', 'tokens', 'stalls']),
+    ...pick(flags, 'iterations', 'usd', 'time', 'until', 'tokens', 'stalls'),
   };
 }
 
@@ -49,22 +51,10 @@ export function overridesFrom(flags: RunFlags): Keys {
   const { prompt, promptFile, check } = flags;
   if (prompt !== undefined && promptFile !== undefined)
     throw new UsageError('--prompt and --prompt-file are both given.', 'Keep one.');
-  const keys = {
-    ...given(flags, [
-      'plan',
-      'goal',
-      'promise',
-      'gate',
-      'context',
-      'parallel',
-      'when',
-      'image',
-      'setup',
-      'build',
-      'tests',
-      'protect',
-      'allowEdit',
-    ]),
+  const keys: Keys = {
+    ...pick(flags, 'plan', 'goal', 'promise', 'gate', 'context', 'parallel', 'when'),
+    ...pick(flags, 'image', 'setup', 'build'),
+    ...pick(flags, 'tests', 'protect', 'allowEdit'),
     prompt: prompt === undefined ? promptFile : { text: prompt },
     checks: check?.length === 1 && check[0] === 'none' ? 'none' : check,
     agent: agentFrom(flags),
@@ -72,17 +62,14 @@ export function overridesFrom(flags: RunFlags): Keys {
     env: flags.env && pairs('--env', flags.env),
     limits: limitsFrom(flags),
   };
-  return given(keys, Object.keys(keys));
+  return pick(keys, ...Object.keys(keys));
 }
 
 function agentFrom(flags: RunFlags): Keys | undefined {
-  const settings = given({ ...flags, name: flags.agent }, [
-    'name',
-    'model',
-    'fallbackModel',
-    'effort',
-    'maxTurns',
-  ]);
+  const settings = {
+    ...(flags.agent !== undefined && { name: flags.agent }),
+    ...pick(flags, ...FLAG_SETTINGS),
+  };
   if (flags.agent !== undefined && !isAgentName(flags.agent.toLowerCase())) {
     throw new UsageError(
       `There is no built-in agent "${flags.agent}".`,
@@ -95,12 +82,6 @@ function agentFrom(flags: RunFlags): Keys | undefined {
   throw new UsageError(
     '--command replaces the agent, so --agent, --model, --fallback-model, --effort and --max-turns do not apply.',
     'Keep one or the other.',
-  );
-}
-
-function given(flags: Keys, names: string[]): Keys {
-  return Object.fromEntries(
-    names.flatMap((name) => (flags[name] === undefined ? [] : [[name, flags[name]]])),
   );
 }
 

@@ -16,7 +16,7 @@ import { capBudgets } from '../run/budgets.js';
 import type { Engine, Image, Progress } from '../sandbox/types.js';
 import { hasRemote } from '../snapshot/fetch.js';
 import { openRepository } from '../snapshot/repository.js';
-import { EnvironmentError, messageOf, RoundpenError, SecurityError } from '../util/errors.js';
+import { cureOf, EnvironmentError, messageOf, SecurityError } from '../util/errors.js';
 import { formatDuration, formatSize, formatUsd, plural } from '../util/format.js';
 import { judgeContainment } from './containment.js';
 import type { Diagnosis } from './diagnosis.js';
@@ -64,7 +64,7 @@ export async function examine({
       report({ name: title, status: warning ? 'warning' : 'ok', detail, cure: warning });
       return value;
     } catch (error) {
-      const cure = (error instanceof RoundpenError && error.cure) || 'Correct that, and try again.';
+      const cure = cureOf(error) || 'Correct that, and try again.';
       report({
         name: title,
         status: 'failed',

@@ -1,11 +1,12 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { request } from 'undici';
-import { z } from 'zod';
+import type { z } from 'zod';
 import { readCredential } from '../host/credentials.js';
 import type { HostEnv } from '../host/paths.js';
 import { createUpstream } from '../host/upstream.js';
-import { EnvironmentError, messageOf, orUndefined } from '../util/errors.js';
+import { EnvironmentError, messageOf } from '../util/errors.js';
 import { formatDuration, truncate } from '../util/format.js';
+import { parseJson, parseLoosely } from '../util/json.js';
 import { ForgeError } from './error.js';
 import type { Project } from './forge.js';
 
@@ -91,7 +92,7 @@ export async function openRest(
   }
 
   function parse<T>(schema: z.ZodType<T>, text: string): T {
-    const parsed = schema.safeParse(orUndefined(() => JSON.parse(text)));
+    const parsed = schema.safeParse(parseJson(text));
     if (parsed.success) return parsed.data;
     throw new ForgeError(
       `${site.url} does not answer as ${forge.title} does.`,
@@ -139,10 +140,8 @@ async function endOf(body: AsyncIterable<Buffer>): Promise<string> {
   return Buffer.concat(chunks).toString();
 }
 
-const refusal = z.object({ message: z.unknown(), error: z.unknown() }).partial();
-
 function reasonIn(text: string): string {
-  const { message, error } = refusal.safeParse(orUndefined(() => JSON.parse(text))).data ?? {};
+  const { message, error } = parseLoosely(text);
   const reason = message || error || 'no reason given';
   return truncate(typeof reason === 'string' ? reason : JSON.stringify(reason), 300);
 }

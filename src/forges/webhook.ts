@@ -1,5 +1,5 @@
 import { createHmac } from 'node:crypto';
-import { orUndefined } from '../util/errors.js';
+import { parseJson } from '../util/json.js';
 import { isSameSecret } from '../util/secret.js';
 import type { ForgeEvent, Webhook, WebhookRefusal } from './forge.js';
 
@@ -17,7 +17,7 @@ export function readDelivery(
   body: Buffer,
   readEvent: (json: unknown) => ForgeEvent | undefined,
 ): Webhook | WebhookRefusal {
-  const json: unknown = orUndefined(() => JSON.parse(body.toString()));
+  const json = parseJson(body.toString());
   if (json !== undefined) return { id, event: readEvent(json) };
   return { status: 400, error: "The body is not JSON. Set the webhook's content type to application/json." };
 }

@@ -2,7 +2,7 @@ import { randomBytes } from 'node:crypto';
 import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
-import { messageOf, orUndefined, RoundpenError, UsageError, unlessMissing } from '../util/errors.js';
+import { cureOf, messageOf, orUndefined, UsageError, unlessMissing } from '../util/errors.js';
 import type { RunFiles } from './files.js';
 import { STEERING_EVENTS } from './steering-events.js';
 
@@ -56,8 +56,8 @@ export async function takeMessages({ dir }: RunFiles, take: (message: Message) =
     try {
       await take(readMessage(file));
     } catch (error) {
-      const [reason, cure] = [messageOf(error), error instanceof RoundpenError ? error.cure : undefined];
-      writeFileSync(`${file}.refused`, JSON.stringify({ reason, cure }), { mode: 0o600 });
+      const reason = messageOf(error);
+      writeFileSync(`${file}.refused`, JSON.stringify({ reason, cure: cureOf(error) }), { mode: 0o600 });
       refusals.push(reason);
     }
     rmSync(file, { force: true, recursive: true });

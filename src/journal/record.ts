@@ -1,12 +1,16 @@
 import type { CheckResult } from '../checks/types.js';
 import type { Veto } from '../snapshot/types.js';
+import { pick } from '../util/objects.js';
 import type { Status, TestProof, Verdict } from './events.js';
 import { type Delivered, deliveredOf, type Need, needsOf, openDenials, openQuestions } from './standing.js';
 import { openDrafts, proofAtHead, type RunState, type TaskState } from './state.js';
 import { titleOf } from './title.js';
 import { stillHolds } from './warnings.js';
 
-/** The JSON that scripts read. Fields may be added here, and never changed or taken away. */
+/**
+ * The JSON that scripts read. Fields may be added here, and never changed or taken away. Each is picked by name, so
+ * that renaming one inside roundpen fails to compile, and breaks no script.
+ */
 
 export interface RunSummary {
   schemaVersion: 1;
@@ -66,16 +70,8 @@ export function recordOf(state: RunState) {
     policyHash: state.policyHash,
     limits: {
       ...pick(limits, 'iterations', 'usd', 'tokens', 'until', 'stalls', 'attempts', 'repeats'),
-      ...pick(
-        limits,
-        'iterationUsd',
-        'iterationTokens',
-        'outputTokens',
-        'agents',
-        'concurrency',
-        'cpus',
-        'pids',
-      ),
+      ...pick(limits, 'iterationUsd', 'iterationTokens', 'outputTokens'),
+      ...pick(limits, 'agents', 'concurrency', 'cpus', 'pids'),
       timeMs: limits.time,
       iterationTimeMs: limits.iterationTime,
       idleMs: limits.idle,
@@ -145,13 +141,6 @@ export function recordOf(state: RunState) {
     warnings: standingWarnings(state),
     deliveries: state.deliveries.map((it) => pick(it, 'how', 'commit', 'where')),
   };
-}
-
-/** Each field is named here, so that renaming one inside roundpen fails to compile, and breaks no script. */
-function pick<T, K extends keyof T>(from: T, ...keys: K[]): Pick<T, K> {
-  return Object.fromEntries(
-    keys.flatMap((key) => (from[key] === undefined ? [] : [[key, from[key]]])),
-  ) as Pick<T, K>;
 }
 
 export function standingOf({ state, required }: TaskState): TaskState['state'] | 'skipped' {

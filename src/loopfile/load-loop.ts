@@ -7,6 +7,7 @@ import type { Repository } from '../snapshot/types.js';
 import { UsageError } from '../util/errors.js';
 import { truncate } from '../util/format.js';
 import { globFromRoot, globOfPath } from '../util/globs.js';
+import { omit } from '../util/objects.js';
 import { closest, parseWith, respell } from '../util/parse.js';
 import { decodeText } from '../util/text.js';
 import { readYaml } from '../util/yaml.js';
@@ -206,8 +207,7 @@ function defaultPrompt(
 /** A workflow uses a loop's agent, sandbox, checks and limits. Its script decides what to do and when it is done. */
 function forWorkflow(keys: Keys): Keys {
   const own = ['plan', 'pick', 'goal', 'judge', 'promise', 'output', 'commands', 'parallel', 'repeat'];
-  const shared = Object.fromEntries(Object.entries(keys).filter(([key]) => !own.includes(key)));
-  return { checks: 'none', ...shared, prompt: { text: TASK_PROMPT } };
+  return { checks: 'none', ...omit(keys, ...own), prompt: { text: TASK_PROMPT } };
 }
 
 function forPlanning({ goal: _g, promise: _p, pick: _k, output: _o, build: _b, ...keys }: Keys): Keys {

@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
+import { FLAG_SETTINGS } from '../agents/definition.js';
 import { UsageError } from '../util/errors.js';
+import { pick } from '../util/objects.js';
 import { closest, parseWith } from '../util/parse.js';
 import { shellQuote } from '../util/shell.js';
 import { readYaml } from '../util/yaml.js';
@@ -71,7 +73,7 @@ export function readRalphPackage(
     checks: 'none',
     repeat: true,
     ...(completion_promise && { promise: completion_promise }),
-    ...Object.fromEntries(Object.entries(rest).filter(([key]) => ownKeys.includes(key))),
+    ...pick(rest, ...ownKeys),
     agent: typeof agent === 'string' ? agentFrom(splitWords(agent, name), warn) : agent,
     prompt: { text: withoutComments(body) },
     args: Array.isArray(args) ? Object.fromEntries(args.map((arg) => [arg, null])) : (args ?? {}),
@@ -125,25 +127,26 @@ function withoutComments(body: string): string {
   return `${kept.trim()}\n`;
 }
 
-function agentFrom(argv: string[], warn: (text: string) => void): LoopDefinition['agent'] {
+function agentFrom(argv: string[], warn: (text: string) => void): object {
   const [program = '', ...flags] = argv;
   const name = posix.basename(program);
   // Other agents' flags and model names do not carry over to the built-in ones.
   if (name !== 'claude' && name !== 'codex') return { command: argv.map(quote).join(' ') };
-  const agent: { name: string; model?: string; fallbackModel?: string; effort?: string; maxTurns?: string } =
-    { name };
+  const agent: Record<string, string | undefined> = { name };
   const left = flags.flatMap((flag) => /^(--[\w-]+)=(.*)$/s.exec(flag)?.slice(1) ?? flag);
   const ignored: string[] = [];
   for (let flag = left.shift(); flag !== undefined; flag = left.shift()) {
-    if (flag === '--model' || flag === '-m') agent.model = left.shift();
-    else if (flag === '--fallback-model') agent.fallbackModel = left.shift();
-    else if (flag === '--effort') agent.effort = left.shift();
-    else if (flag === '--max-turns') agent.maxTurns = left.shift();
+    const setting = flag === '-m' ? 'model' : FLAG_SETTINGS.find((it) => flagFor(it) === flag);
+    if (setting) agent[setting] = left.shift();
     else if (UNATTENDED_WITH_VALUE.includes(flag)) left.shift();
     else if (!UNATTENDED.test(flag)) ignored.push(flag);
   }
   if (ignored.length > 0) warn(`the built-in ${name} agent runs without "${ignored.join(' ')}".`);
   return agent;
+}
+
+function flagFor(setting: string): string {
+  return `--${setting.replace(/[A-Z]/g, '-$&').toLowerCase()}`;
 }
 
 /** The same words for sh. `./x` is one of the package's own programs, and runs in its folder. */

@@ -1,4 +1,4 @@
-import { timingSafeEqual } from 'node:crypto';
+import { isSameSecret } from '../util/secret.js';
 import type { Account } from './account.js';
 import { PROTOCOLS } from './protocols/index.js';
 import type { ApiRoute, Protocol } from './protocols/protocol.js';
@@ -64,7 +64,7 @@ export function authenticate(
     const protocol = account.protocols
       .map((name) => PROTOCOLS[name])
       .find(({ routes }) => routes.some((it) => it.path === route.path));
-    if (protocol && !repeated && given.every((value) => same(value, placeholder)))
+    if (protocol && !repeated && given.every((value) => isSameSecret(value, placeholder)))
       return { account, protocol };
   }
   throw forbidden(
@@ -76,9 +76,4 @@ export function authenticate(
 export function passedHeaders(headers: Headers): Record<string, string> {
   const passed = Object.entries(headers).filter(([name]) => PASSED_HEADER.test(name));
   return Object.fromEntries(passed.map(([name, values = []]) => [name, values.join(',')]));
-}
-
-function same(a: string, b: string): boolean {
-  const [left, right] = [Buffer.from(a), Buffer.from(b)];
-  return left.length === right.length && timingSafeEqual(left, right);
 }

@@ -1,8 +1,8 @@
 import type { IncomingHttpHeaders } from 'node:http';
 import type { Amount, Shortfall } from '../ledger/types.js';
-import { codeOf, messageOf, orUndefined, RoundpenError } from '../util/errors.js';
+import { codeOf, messageOf, RoundpenError } from '../util/errors.js';
 import { formatUsd, truncate } from '../util/format.js';
-import { listOf, objectOf, parseLoosely } from '../util/json.js';
+import { listOf, objectOf, parseJson, parseLoosely } from '../util/json.js';
 import { parseDuration } from '../util/units.js';
 import { ProviderOutage } from './outage.js';
 import type { ProviderConfig } from './providers/provider.js';
@@ -52,7 +52,7 @@ export function failureOfResponse(
 
 /** Providers put an error at the top, under `error` or in a list, and AWS names it in a header. */
 function wordsOf({ headers, text }: ErrorResponse): { code: string; detail: string } {
-  const body = objectOf(listOf(orUndefined(() => JSON.parse(text)))[0]);
+  const body = objectOf(listOf(parseJson(text))[0]);
   const error = objectOf(body.error);
   const first = (...values: unknown[]) => values.find((it) => typeof it === 'string') ?? '';
   return {

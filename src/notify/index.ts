@@ -3,6 +3,7 @@ import type { RunEvent } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
 import type { NotifySettings, UrlSource } from '../loopfile/notify-settings.js';
 import { messageOf } from '../util/errors.js';
+import { MAX_TIMER_MS } from '../util/units.js';
 import { type Notice, noticeFor } from './notice.js';
 import { PAYLOADS } from './payloads.js';
 import { request, runCommand } from './send.js';
@@ -53,7 +54,7 @@ export function createNotifier(settings: NotifySettings, env: HostEnv, onFailure
       const { heartbeat, on } = settings;
       if (heartbeat && !heartbeatTimer) {
         const beat = () => send('the heartbeat', () => request(read(heartbeat.url), undefined, env));
-        heartbeatTimer = setInterval(beat, Math.min(heartbeat.every, 2 ** 31 - 1)).unref();
+        heartbeatTimer = setInterval(beat, Math.min(heartbeat.every, MAX_TIMER_MS)).unref();
         beat();
       }
       const notice = noticeFor(event, state);

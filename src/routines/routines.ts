@@ -7,7 +7,7 @@ import { keysIn } from '../loopfile/load-loop.js';
 import { type On, onSchema } from '../loopfile/loop-schema.js';
 import { isTrusted, type TrustRequest } from '../loopfile/trust.js';
 import type { Repository } from '../snapshot/types.js';
-import { messageOf, RoundpenError, UsageError } from '../util/errors.js';
+import { describeError, UsageError } from '../util/errors.js';
 import { formatUsd } from '../util/format.js';
 import { parseWith } from '../util/parse.js';
 import { nextTime } from './schedule.js';
@@ -56,10 +56,6 @@ export function findRoutines(repository: Repository, env: HostEnv): (Routine | B
 export function pathOfRoutine({ root, prefix }: Repository, name: string): string {
   const path = `.roundpen/${name}.yaml`;
   return existsSync(join(root, prefix, path)) ? path : `.roundpen/${name}.yml`;
-}
-
-export function describeError(error: unknown): string {
-  return [messageOf(error), error instanceof RoundpenError && error.cure].filter(Boolean).join(' ');
 }
 
 /** `github` is the key's first name. */

@@ -1,10 +1,9 @@
 import { once } from 'node:events';
 import type { On } from '../loopfile/loop-schema.js';
 import type { Stopper } from '../run/control.js';
-import { EnvironmentError } from '../util/errors.js';
+import { describeError, EnvironmentError } from '../util/errors.js';
 import { formatDuration, localDay } from '../util/format.js';
 import type { Firing, FiringRequest, Queue } from './queue.js';
-import { describeError } from './routines.js';
 import { nextRepeat, nextTime, type Repeat, type Schedule } from './schedule.js';
 import type { FiringOutcome, StatusStore } from './status.js';
 

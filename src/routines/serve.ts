@@ -6,12 +6,12 @@ import { type Confirm, trust } from '../loopfile/trust.js';
 import { checkRequest } from '../runs/start.js';
 import { hasRemote } from '../snapshot/fetch.js';
 import { openRepository } from '../snapshot/repository.js';
-import { UsageError } from '../util/errors.js';
+import { describeError, UsageError } from '../util/errors.js';
 import { type ListenerOptions, listen } from './listener.js';
 import { projectOf } from './pull.js';
 import { Queue } from './queue.js';
 import { runFiring, type Server, verifyFiring } from './routine-run.js';
-import { describeError, filtersOf, findRoutines, pathOfRoutine, type Routine } from './routines.js';
+import { filtersOf, findRoutines, pathOfRoutine, type Routine } from './routines.js';
 import { Scheduler } from './scheduler.js';
 import { StatusStore, schedulerFiles } from './status.js';
 

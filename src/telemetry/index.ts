@@ -1,6 +1,6 @@
 import type { HostEnv } from '../host/paths.js';
 import type { Managed } from '../managed/schema.js';
-import { messageOf, RoundpenError } from '../util/errors.js';
+import { describeError } from '../util/errors.js';
 import { destinationOf } from './destination.js';
 import type { Trace, TraceOptions } from './trace.js';
 
@@ -16,8 +16,7 @@ export async function openTrace(
     const destination = destinationOf(env, managed);
     return destination && (await import('./trace.js')).startTrace(destination, options);
   } catch (error) {
-    const cure = error instanceof RoundpenError && error.cure ? ` ${error.cure}` : '';
-    options.warn(`No trace is sent. ${messageOf(error)}${cure}`);
+    options.warn(`No trace is sent. ${describeError(error)}`);
     return undefined;
   }
 }

@@ -7,7 +7,7 @@ import { type RunFiles, runFiles } from '../journal/files.js';
 import { type Content, html } from '../review/web/html.js';
 import { page } from '../review/web/page.js';
 import { callout, scrollingOutput } from '../review/web/parts.js';
-import { messageOf, RoundpenError, UsageError } from '../util/errors.js';
+import { describeError, UsageError } from '../util/errors.js';
 import { parseLoosely } from '../util/json.js';
 import { ACTIONS } from './actions.js';
 import { indexPage } from './index-page.js';
@@ -84,9 +84,7 @@ export function router(site: Site) {
 
   return (request: IncomingMessage, path: string, query: Query) =>
     route(request, path, query).catch((error) => {
-      const text = [messageOf(error), error instanceof RoundpenError && error.cure]
-        .filter(Boolean)
-        .join('\n');
+      const text = describeError(error, '\n');
       return failure(request, error instanceof UsageError ? 409 : 500, 'This page cannot be shown', text);
     });
 }

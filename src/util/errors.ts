@@ -22,6 +22,15 @@ export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }
 
+export function cureOf(error: unknown): string | undefined {
+  return error instanceof RoundpenError ? error.cure : undefined;
+}
+
+/** The cause, and then the cure if there is one. */
+export function describeError(error: unknown, separator = ' '): string {
+  return [messageOf(error), cureOf(error)].filter(Boolean).join(separator);
+}
+
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
   return error instanceof Error && 'code' in error ? String(error.code) : undefined;

@@ -30,9 +30,14 @@ export function countOf(value: unknown): number {
   return isCount(value) ? value : 0;
 }
 
+/** Undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  return orUndefined(() => JSON.parse(text));
+}
+
 /** For what a provider sends: anything but an object reads as an empty one. */
 export function parseLoosely(text: string): Json {
-  return objectOf(orUndefined(() => JSON.parse(text)));
+  return objectOf(parseJson(text));
 }
 
 /** For what a sandbox sends: refuses whatever two parsers could read differently. */

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { Ending } from '../journal/events.js';
 import { conclude } from '../loop/conclude.js';
@@ -63,7 +64,7 @@ function apiFor(context: Context, runs: StageRuns, head: Head, stages: Stages): 
       throw new Halt({ status: 'iteration-limit', reason: `Reached the limit of ${limit} agents.`, next });
     context.record({ type: 'stage.agent' });
   };
-  let lastKeep: Promise<unknown> = Promise.resolve();
+  const inTurn = pLimit(1);
 
   async function agent(prompt: string, options: StageOptions & { schema?: z.ZodType } = {}) {
     refuseOtherOptions('agent', options, ['schema']);
@@ -93,23 +94,10 @@ function apiFor(context: Context, runs: StageRuns, head: Head, stages: Stages): 
       );
     },
     keep(draft) {
-      return stages.run(`keep ${draft.name}`, ['keep', draft.id], () => {
-        const kept = lastKeep.then(() => keep(context, head, draft));
-        lastKeep = kept.catch(() => {});
-        return kept;
-      });
+      return stages.run(`keep ${draft.name}`, ['keep', draft.id], () => inTurn(keep, context, head, draft));
     },
     parallel,
-    pipeline: ((items: unknown[], ...steps: ((value: unknown, item: unknown) => unknown)[]) =>
-      parallel(
-        items.map(
-          (item) => () =>
-            steps.reduce<Promise<unknown>>(
-              (value, step) => value.then((it) => step(it, item)),
-              Promise.resolve(item),
-            ),
-        ),
-      )) as Workflow['pipeline'],
+    pipeline: pipeline as Workflow['pipeline'],
     signOff(question) {
       return stages.run<void>(question, ['sign-off', question], async ({ key }) => {
         context.record({ type: 'stage.started', key, name: question, signOff: true });
@@ -122,4 +110,13 @@ function apiFor(context: Context, runs: StageRuns, head: Head, stages: Stages): 
 function parallel<T>(jobs: (() => Promise<T>)[]): Promise<T[]> {
   const running = jobs.map(async (job) => job());
   return awaitedLater(Promise.allSettled(running).then(() => Promise.all(running)));
+}
+
+function pipeline(items: unknown[], ...steps: ((value: unknown, item: unknown) => unknown)[]) {
+  const jobs = items.map((item) => async () => {
+    let value = await item;
+    for (const step of steps) value = await step(value, item);
+    return value;
+  });
+  return parallel(jobs);
 }

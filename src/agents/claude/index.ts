@@ -1,5 +1,5 @@
 import { HOME } from '../../sandbox/layout.js';
-import type { AgentDefinition } from '../definition.js';
+import { type AgentDefinition, COMMON_SETTINGS } from '../definition.js';
 import { createClaudeParser } from './events.js';
 import { claudeHome } from './home.js';
 import { launchClaude } from './launch.js';
@@ -8,16 +8,7 @@ import { parseRules } from './rules.js';
 export const claude: AgentDefinition = {
   title: 'Claude Code',
   protocol: 'messages',
-  settings: [
-    'model',
-    'fallbackModel',
-    'effort',
-    'bare',
-    'maxTurns',
-    'allowedTools',
-    'disallowedTools',
-    'deny',
-  ],
+  settings: [...COMMON_SETTINGS, 'maxTurns', 'allowedTools', 'disallowedTools', 'deny'],
   efforts: ['low', 'medium', 'high', 'xhigh', 'max'],
   validate({ allowedTools = [], disallowedTools = [], deny = [] }) {
     parseRules([...allowedTools, ...disallowedTools, ...deny]);

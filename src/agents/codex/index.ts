@@ -1,5 +1,5 @@
 import { HOME } from '../../sandbox/layout.js';
-import type { AgentDefinition } from '../definition.js';
+import { type AgentDefinition, COMMON_SETTINGS } from '../definition.js';
 import { parseCodexEvent } from './events.js';
 import { codexHome } from './home.js';
 import { launchCodex } from './launch.js';
@@ -7,7 +7,7 @@ import { launchCodex } from './launch.js';
 export const codex: AgentDefinition = {
   title: 'Codex',
   protocol: 'responses',
-  settings: ['model', 'fallbackModel', 'effort', 'bare'],
+  settings: COMMON_SETTINGS,
   efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
   home: codexHome,
   sessionsDir: `${HOME}/.codex/sessions`,

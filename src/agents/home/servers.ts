@@ -1,6 +1,7 @@
 import { decide } from '../../policy/decide.js';
 import type { Policy } from '../../policy/policy.js';
 import { type Json, listOf, objectOf } from '../../util/json.js';
+import { pick } from '../../util/objects.js';
 import { isSecretName, looksRandom, type SecretCheck } from './secrets.js';
 
 interface Surroundings {
@@ -22,7 +23,7 @@ export async function admitServer(
   if (granted.some((it) => it.name === name || it.url === given.url)) return {};
   if (!/^[\w-]+$/.test(name)) return { why: 'its name may have only letters, digits, "-" and "_"' };
 
-  const server = Object.fromEntries(Object.entries(given).filter(([key]) => keys.includes(key)));
+  const server = pick(given, ...keys);
   const words = [server.command, ...listOf(server.args), server.url].flatMap((it) => it ?? []).map(String);
   if (words.some(carriesSecret) || (await findSecret('command', Buffer.from(words.join(' ')))))
     return { why: 'its command or address holds what looks like a secret' };

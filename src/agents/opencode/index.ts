@@ -1,5 +1,5 @@
 import { AGENT_BIN, SCRATCH_DIR } from '../../sandbox/layout.js';
-import type { AgentDefinition } from '../definition.js';
+import { type AgentDefinition, COMMON_SETTINGS } from '../definition.js';
 import { createOpenCodeParser } from './events.js';
 import { openCodeHome } from './home.js';
 import { launchOpenCode, OFFLINE } from './launch.js';
@@ -12,7 +12,7 @@ const plainly = (...args: string[]) => ({
 
 export const opencode: AgentDefinition = {
   title: 'OpenCode',
-  settings: ['model', 'fallbackModel', 'effort', 'bare'],
+  settings: COMMON_SETTINGS,
   efforts: ['none', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
   home: openCodeHome,
   sessionsDir: `${SCRATCH_DIR}/opencode`,

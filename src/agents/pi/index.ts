@@ -1,12 +1,12 @@
 import { AGENT_BIN, NODE } from '../../sandbox/layout.js';
-import type { AgentDefinition } from '../definition.js';
+import { type AgentDefinition, COMMON_SETTINGS } from '../definition.js';
 import { createPiParser } from './events.js';
 import { piHome } from './home.js';
 import { launchPi, SESSIONS_DIR } from './launch.js';
 
 export const pi: AgentDefinition = {
   title: 'pi',
-  settings: ['model', 'fallbackModel', 'effort', 'bare'],
+  settings: COMMON_SETTINGS,
   efforts: ['off', 'minimal', 'low', 'medium', 'high', 'xhigh', 'max'],
   home: piHome,
   sessionsDir: SESSIONS_DIR,

@@ -4,6 +4,7 @@ import { createGunzip } from 'node:zlib';
 import { z } from 'zod';
 import { codeOf, messageOf, UsageError } from '../../util/errors.js';
 import { formatSize } from '../../util/format.js';
+import { parseJson } from '../../util/json.js';
 import { LineSplitter } from '../../util/lines.js';
 
 /** An exported run is one gzip stream: a header line, a line for each event, an empty line, and a git pack. */
@@ -63,11 +64,9 @@ export class ArchiveReader {
   }
 
   private parse(line: string): unknown {
-    try {
-      return JSON.parse(line);
-    } catch {
-      throw damaged(this.file, 'it is not an exported run');
-    }
+    const value = parseJson(line);
+    if (value === undefined) throw damaged(this.file, 'it is not an exported run');
+    return value;
   }
 
   /** The lines before the empty one. What follows it in the same chunk is kept for `pack`. */

@@ -1,5 +1,6 @@
 import type { ModelGrants } from '../../policy/model-grants.js';
 import { countOf, isCount, isObject, type Json, listOf, objectOf, walk } from '../../util/json.js';
+import { pick } from '../../util/objects.js';
 import { INDIRECT_MODEL } from '../model-names.js';
 import { NO_TOKENS } from '../prices.js';
 import { forbidden, malformed, quoted, refuseState, requireGrant, requireUrlGrant } from '../refusal.js';
@@ -77,8 +78,10 @@ export const chat: Protocol = {
   fields: new Set([...PASSED, ...HANDLED]),
   inspect,
   limit: (body, output) => ({
-    ...only(PASSED, body),
-    ...(body.tools != null && { tools: listOf(body.tools).map((it) => only(PASSED_IN_TOOL, it)) }),
+    ...pick(body, ...PASSED),
+    ...(body.tools != null && {
+      tools: listOf(body.tools).map((it) => pick(objectOf(it), ...PASSED_IN_TOOL)),
+    }),
     max_completion_tokens: output,
     ...(body.stream === true && { stream_options: { include_usage: true } }),
   }),
@@ -88,10 +91,6 @@ export const chat: Protocol = {
 /** For a server that knows the output limit only by its older name. */
 export function withMaxTokens({ max_completion_tokens: limit, ...body }: Json): Json {
   return limit === undefined ? body : { ...body, max_tokens: limit };
-}
-
-function only(names: string[], value: unknown): Json {
-  return Object.fromEntries(Object.entries(objectOf(value)).filter(([name]) => names.includes(name)));
 }
 
 function inspect(body: Json, grants: ModelGrants): Inspection {

@@ -2,6 +2,7 @@ import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { parse as parseToml } from 'smol-toml';
 import { listSome, plural } from '../../util/format.js';
+import { omit } from '../../util/objects.js';
 import {
   dependenciesIn,
   type Entry,
@@ -120,7 +121,7 @@ export function changesAnythingElse(versions: Versions, testsAreJudged: boolean)
       Object.entries(table ?? {}).filter(
         ([name, value]) => !(skips(name) && read.has(withValue({ name, value }))),
       );
-    const others = Object.fromEntries(Object.entries(keys).filter(([key]) => !JSON_SECTIONS.includes(key)));
+    const others = omit(keys, ...JSON_SECTIONS);
     return [
       JSON_SECTIONS.map((section) => unread(keys[section], () => true)),
       testsAreJudged ? except(others, NPM_METADATA) : others,

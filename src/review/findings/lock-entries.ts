@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { orUndefined } from '../../util/errors.js';
+import { objectOf, parseLoosely } from '../../util/json.js';
 
 /** Reads what each kind of lockfile says about each package: its version, where it comes from, and its checksums. */
 
@@ -56,8 +56,7 @@ function entryOf(name: string, version: string, text: string): Locked {
 }
 
 function npmEntries(text: string): Locked[] {
-  const packages: Record<string, unknown> = Object(orUndefined(() => JSON.parse(text).packages));
-  return Object.entries(packages).flatMap(([path, value]) => {
+  return Object.entries(objectOf(parseLoosely(text).packages)).flatMap(([path, value]) => {
     const at = path.lastIndexOf('node_modules/');
     if (at === -1) return [];
     const entry = Object(value);

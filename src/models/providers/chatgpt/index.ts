@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { z } from 'zod';
 import { isObject, type Json } from '../../../util/json.js';
+import { omit } from '../../../util/objects.js';
 import type { ModelFailure } from '../../types.js';
 import { keyLogin, urlOr } from '../api-key.js';
 import { locateAt, placeholderFor, rewriting } from '../openai-style.js';
@@ -61,7 +62,7 @@ export const chatgpt: Provider<z.output<typeof chatGptSettings>> = {
 function forPlan({ input, ...body }: Json): Json {
   const items = Array.isArray(input) ? input : [{ role: 'user', content: input }];
   return {
-    ...Object.fromEntries(Object.entries(body).filter(([name]) => !REFUSED_FIELDS.includes(name))),
+    ...omit(body, ...REFUSED_FIELDS),
     input: items.map((it) => (isObject(it) && it.role === 'system' ? { ...it, role: 'developer' } : it)),
   };
 }
