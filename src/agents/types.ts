@@ -1,20 +1,12 @@
 import type { ModelFailure } from '../models/types.js';
 import type { ResourceLimit } from '../sandbox/types.js';
 import type { Brought } from './home/types.js';
+import type { AgentSettings } from './settings.js';
 
 /** A loop's `agent` key: a built-in agent with its settings, or any command, which may speak ACP. */
 export type AgentChoice = ({ name: string } & AgentSettings) | { command: string; acp?: boolean };
 
-export interface AgentSettings {
-  model?: string;
-  fallbackModel?: string;
-  effort?: string;
-  maxTurns?: number;
-  allowedTools?: string[];
-  disallowedTools?: string[];
-  deny?: string[];
-  bare?: boolean;
-}
+export type { AgentSettings };
 
 /** One run of an agent. */
 export interface AgentJob {

@@ -1,8 +1,9 @@
 import { z } from 'zod';
 import { credentialSourceSchema } from '../host/credentials.js';
+import { listOf } from '../util/schemas.js';
 
 const name = z.string().trim().min(1);
-const names = z.union([z.array(name), name.transform((one) => [one])]);
+const names = listOf(name);
 
 const allowance = z.strictObject({
   repo: name.describe('The repository on its forge, such as acme/widgets'),

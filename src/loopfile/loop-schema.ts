@@ -1,23 +1,17 @@
 import { z } from 'zod';
 import { AGENT_NAMES, DEFAULT_AGENT } from '../agents/registry.js';
+import { agentSettingsSchema } from '../agents/settings.js';
 import { orUndefined } from '../util/errors.js';
 import { respell } from '../util/parse.js';
+import { flag, listOf, text } from '../util/schemas.js';
 import { count, dollars, duration, formatVersion, size } from '../util/units.js';
 import type { ImageSource } from './image-source.js';
 
 /** The one schema behind loop files, flags and the library. Short forms become long ones here. */
 
-const text = z.string().trim().min(1, 'must not be empty');
 // YAML reads `true` and `3.12` as other things than the text that was meant.
 const scalar = z.union([z.string(), z.number(), z.boolean()]).transform(String);
 const command = scalar.pipe(text);
-const flag = z.union([z.boolean(), z.stringbool({ error: 'must be true or false' })], {
-  error: 'must be true or false',
-});
-
-function listOf<T extends z.ZodType>(item: T) {
-  return z.union([z.array(item), item.transform((one) => [one])]);
-}
 
 function oneOf<const T extends readonly [string, ...string[]]>(...values: T) {
   const lowered = (value: T[number] | (string & {})) =>
@@ -29,16 +23,7 @@ const pattern = text.refine((it) => orUndefined(() => new RegExp(it)), 'is not a
 
 const builtInAgent = z.strictObject({
   name: oneOf(...AGENT_NAMES).describe('Which built-in agent to run; give either this or command'),
-  model: text.optional().describe("The model's id or alias; by default the agent chooses"),
-  fallbackModel: text
-    .optional()
-    .describe('The model that takes over when the first is overloaded or out of quota'),
-  effort: text.toLowerCase().optional().describe('How hard the model thinks, such as low, medium or high'),
-  maxTurns: count.optional().describe('The most turns that the agent may take in one iteration'),
-  allowedTools: listOf(text).optional().describe('The only tools that the agent may use'),
-  disallowedTools: listOf(text).optional().describe('The tools that the agent may not use'),
-  deny: listOf(text).optional().describe('Permission rules that hold in every mode, such as Bash(rm *)'),
-  bare: flag.optional().describe("Whether the agent ignores the repository's instructions, skills and hooks"),
+  ...agentSettingsSchema.shape,
 });
 
 const agent = z.union([

@@ -1,14 +1,14 @@
 import { z } from 'zod';
+import { httpAddress, text } from '../util/schemas.js';
 import { duration } from '../util/units.js';
 
 const NOTICE_KINDS = ['ended', 'blocked', 'budget', 'question', 'denied'] as const;
 
 export type NoticeKind = (typeof NOTICE_KINDS)[number];
 
-const address = z.url({ protocol: /^https?$/, error: 'needs an http or https address' });
 /** A webhook's address is a secret, so it may come from a variable instead. */
 const source = z.union([
-  address,
+  httpAddress,
   z.strictObject({ env: z.string().min(1).describe('The variable that holds the address') }),
 ]);
 
@@ -33,12 +33,7 @@ export const notifySettingsSchema = z.strictObject({
     )
     .default([])
     .describe('The addresses that each notice is posted to'),
-  command: z
-    .string()
-    .trim()
-    .min(1, 'must not be empty')
-    .optional()
-    .describe('A command that runs on this machine for each notice'),
+  command: text.optional().describe('A command that runs on this machine for each notice'),
   heartbeat: z
     .strictObject({
       url: source.describe("The monitor's address"),

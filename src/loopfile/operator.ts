@@ -9,14 +9,10 @@ import { resolvePolicyNames } from '../policy/names.js';
 import { engineSettingsSchema } from '../sandbox/backends.js';
 import { codeOf, messageOf, UsageError } from '../util/errors.js';
 import { parseWith } from '../util/parse.js';
-import { count, dollars, duration, formatVersion } from '../util/units.js';
+import { cap } from '../util/schemas.js';
+import { dollars, duration, formatVersion } from '../util/units.js';
 import { readYaml } from '../util/yaml.js';
 import { notifySettingsSchema } from './notify-settings.js';
-
-const cap = z.strictObject({
-  usd: dollars.optional().describe('The most dollars to spend in that period'),
-  tokens: count.optional().describe('The most tokens to use in that period'),
-});
 
 /** What only the operator decides. No file in a repository can set any of it. */
 export const operatorSchema = z.strictObject({

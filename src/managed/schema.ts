@@ -1,28 +1,15 @@
 import { z } from 'zod';
 import { priceSettingsSchema } from '../models/prices.js';
 import { hostSchema } from '../policy/file-schema.js';
-import { count, dollars, duration, formatVersion } from '../util/units.js';
+import { cap, httpAddress, listOf, text } from '../util/schemas.js';
+import { dollars, duration, formatVersion } from '../util/units.js';
 
 /** An organisation's rules. A key that is left out restricts nothing, and an empty list allows nothing. */
 
-const text = z.string().trim().min(1, 'must not be empty');
-
-function listOf<T extends z.ZodType>(item: T) {
-  return z.union([z.array(item), item.transform((one) => [one])]);
-}
-
-const cap = z.strictObject({
-  usd: dollars.optional().describe('The most dollars to spend in that period'),
-  tokens: count.optional().describe('The most tokens to use in that period'),
-});
-
 const telemetry = z.strictObject({
-  endpoint: z
-    .url({ protocol: /^https?$/, error: 'needs an http or https address' })
-    .describe("The collector's OTLP/HTTP address, to which /v1/traces is added"),
+  endpoint: httpAddress.describe("The collector's OTLP/HTTP address, to which /v1/traces is added"),
   protocol: z.enum(['http/protobuf', 'http/json']).default('http/protobuf').describe('How spans are encoded'),
-  proxy: z
-    .url({ protocol: /^https?$/, error: 'needs an http or https address' })
+  proxy: httpAddress
     .optional()
     .describe("The proxy through which to reach it; a user's HTTPS_PROXY is not used"),
   headers: z
