@@ -3,7 +3,7 @@ import { basename, join } from 'node:path';
 import { tryLock } from '../host/lock.js';
 import { type HostEnv, stateHome } from '../host/paths.js';
 import { runFiles } from '../journal/files.js';
-import { JournalReader } from '../journal/read.js';
+import { startedIn } from '../journal/read.js';
 import { loadRun } from '../journal/runs.js';
 import { deliveredOf, standingDeliveries } from '../journal/standing.js';
 import { openDrafts, type RunState } from '../journal/state.js';
@@ -30,7 +30,9 @@ export async function discardRun(env: HostEnv, id: string, expect?: string): Pro
   try {
     if (expect !== undefined && expect !== workKey((await loadRun(files)).state))
       throw new UsageError(`Run ${id} has new work, so it was not discarded.`, 'Look at it again first.');
-    const storeKey = await storeKeyOf(files.journal);
+    // Without a readable first event, there is no way to find the run's store.
+    const started = await startedIn(files.journal).catch(() => undefined);
+    const storeKey = started?.repository?.storeKey;
     if (storeKey) await (await openStore(stateHome(env), storeKey, { env })).forget(id);
     // The lock goes last, so that nobody can resume half a run.
     const contents = (await readdir(files.dir)).filter((name) => name !== basename(files.lock));
@@ -52,15 +54,4 @@ export async function hasUndeliveredWork(env: HostEnv, state: RunState): Promise
     .then((store) => squashed(store, state, head))
     .catch(() => undefined);
   return !deliveries.some(({ commit }) => commit === squash);
-}
-
-async function storeKeyOf(journal: string): Promise<string | undefined> {
-  try {
-    for await (const event of new JournalReader(journal).events()) {
-      if (event.type === 'run.started') return event.repository.storeKey;
-    }
-  } catch {
-    // Without a readable first event, there is no way to find the run's store.
-  }
-  return undefined;
 }

@@ -5,6 +5,7 @@ import { text } from 'node:stream/consumers';
 import type { Budget } from '../ledger/types.js';
 import { ALIAS, type ModelAccess, type Requirement } from '../models/index.js';
 import type { ModelEvent } from '../models/types.js';
+import { tokensIn } from '../models/usage.js';
 import { EnvironmentError } from '../util/errors.js';
 import { plural, truncate } from '../util/format.js';
 
@@ -92,9 +93,8 @@ export async function tryModel(
     const cure = failure?.kind === 'fatal' ? failure.cure.replace(/, then resume\.$/, '.') : undefined;
     throw new EnvironmentError(`${model}: ${cause}`, cure);
   }
-  const tokens = Object.values(call.usage).reduce((sum, it) => sum + it, 0);
   return {
     value: model,
-    detail: `${model} answered, for ${plural(tokens, 'token')} and $${call.usd.toFixed(4)}`,
+    detail: `${model} answered, for ${plural(tokensIn(call.usage), 'token')} and $${call.usd.toFixed(4)}`,
   };
 }

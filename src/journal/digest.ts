@@ -1,7 +1,7 @@
 import { listSome, plural } from '../util/format.js';
 import type { Direction } from './directions.js';
 import type { ProofLine } from './proved.js';
-import { checksAtHead } from './record.js';
+import { checkPairs } from './record.js';
 import type { Iteration, RunState } from './state.js';
 import { keptIterations } from './steering.js';
 import { firstSentence, promptOf, shortened, titleOf } from './title.js';
@@ -61,32 +61,29 @@ function aboutIterations(state: RunState): ProofLine[] {
 }
 
 function aboutChecks(state: RunState): ProofLine[] {
-  const pairs = checksAtHead(state).map((now) => ({
-    now,
-    before: state.baseChecks?.find(({ name }) => name === now.name),
-  }));
-  const turned = pairs.filter(({ before, now }) => now.passed && before?.passed === false);
-  const failing = pairs.filter(({ now }) => !now.passed);
+  const pairs = checkPairs(state);
+  const turned = pairs.filter(({ base, head }) => head.passed && base?.passed === false);
+  const failing = pairs.filter(({ head }) => !head.passed);
   const line = (some: typeof pairs, text: string) =>
-    some.length > 0 ? [{ text, names: listSome(some.map(({ now }) => now.name)) }] : [];
-  const counted = pairs.filter(({ before, now }) => before?.counts && now.counts);
-  const passing = (side: 'before' | 'now') =>
+    some.length > 0 ? [{ text, names: listSome(some.map(({ head }) => head.name)) }] : [];
+  const counted = pairs.filter(({ base, head }) => base?.counts && head.counts);
+  const passing = (side: 'base' | 'head') =>
     counted.reduce((sum, pair) => sum + (pair[side]?.counts?.passed ?? 0), 0);
-  const merged = counted.some(({ before, now }) => before?.flaky || now.flaky)
+  const merged = counted.some(({ base, head }) => base?.flaky || head.flaky)
     ? ' Where a check ran twice, a test counts if it passed in either run.'
     : '';
-  const scores = pairs.filter(({ before, now }) => before?.score !== now.score);
+  const scores = pairs.filter(({ base, head }) => base?.score !== head.score);
   return [
     ...line(turned, `${plural(turned.length, 'check')} went from failing to passing.`),
     ...line(failing, `${plural(failing.length, 'check')} ${failing.length === 1 ? 'fails' : 'fail'}.`),
     ...line(
-      passing('before') === passing('now') ? [] : counted,
-      `The number of passing tests went from ${passing('before')} to ${passing('now')}.${merged}`,
+      passing('base') === passing('head') ? [] : counted,
+      `The number of passing tests went from ${passing('base')} to ${passing('head')}.${merged}`,
     ),
-    ...scores.flatMap(({ before, now }) =>
-      before?.score === undefined || now.score === undefined
+    ...scores.flatMap(({ base, head }) =>
+      base?.score === undefined || head.score === undefined
         ? []
-        : { text: `A score went from ${before.score} to ${now.score}.`, names: now.name },
+        : { text: `A score went from ${base.score} to ${head.score}.`, names: head.name },
     ),
   ];
 }

@@ -2,6 +2,8 @@ import { z } from 'zod';
 import type { AgentOutcome } from '../agents/types.js';
 import type { Budget } from '../ledger/types.js';
 import type { Limits, Loop } from '../loopfile/loop-schema.js';
+import { modelCallSchema } from '../models/types.js';
+import { egressSchema } from '../policy/types.js';
 import type { EngineChoice } from '../sandbox/backends.js';
 import { activity, amount, checks, commit, flag, tasks, text, texts, veto, word } from './fields.js';
 import { JOURNAL_FORMAT } from './format.js';
@@ -228,30 +230,8 @@ export const EVENTS = {
   }),
   'step.ended': z.object({ step: text, ms: amount }),
   activity: z.object({ step: text, activity }),
-  egress: z.object({
-    step: text,
-    allowed: z.boolean(),
-    method: text,
-    host: text,
-    port: amount,
-    path: text.optional(),
-    reason: text,
-    detail: text.optional(),
-    credential: text.optional(),
-    tool: text.optional(),
-  }),
-  model: z.object({
-    step: text,
-    provider: word(),
-    model: text,
-    status: amount,
-    usage: z.object({ input: amount, output: amount, cacheRead: amount, cacheWrite: amount }),
-    usd: amount,
-    estimated: flag,
-    notional: flag,
-    /** How long the call took. */
-    ms: amount.optional(),
-  }),
+  egress: z.object({ step: text, ...egressSchema.shape }),
+  model: z.object({ step: text, ...modelCallSchema.shape, provider: word() }),
   /** Spend that the ledger holds and no `model` event does: calls cut off when a process died. */
   'spend.recovered': z.object({ usd: amount }),
   'iteration.started': z.object({
@@ -299,6 +279,7 @@ export type EventBody = {
 /** `at` is an ISO 8601 time. */
 export type RunEvent = EventBody & { at: string };
 
+export type EventOf<T extends EventType> = Extract<RunEvent, { type: T }>;
 export type RunStarted = Extract<EventBody, { type: 'run.started' }>;
 export type Frozen = z.output<typeof frozen>;
 export type Draft = z.output<typeof draft>;

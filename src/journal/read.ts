@@ -1,7 +1,7 @@
 import { closeSync, openSync, readSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { orUndefined, UsageError } from '../util/errors.js';
-import type { RunEvent } from './events.js';
+import type { RunEvent, RunStarted } from './events.js';
 import { JOURNAL_FORMAT } from './format.js';
 import { applyEvent, initialState, type RunState, totalTokens } from './state.js';
 
@@ -94,6 +94,13 @@ export class JournalReader {
       );
     }
   }
+}
+
+/** How a run began, without reading the rest of its journal. */
+export async function startedIn(journal: string): Promise<RunStarted | undefined> {
+  for await (const event of new JournalReader(journal).events())
+    if (event.type === 'run.started') return event;
+  return undefined;
 }
 
 function parsed(chunk: Buffer, start: number, end: number): RunEvent | undefined {

@@ -153,6 +153,14 @@ export function checksAtHead({ headChecks, confirmation, head }: RunState): Chec
   return [...new Map([...headChecks, ...confirmed].map((check) => [check.name, check])).values()];
 }
 
+/** Each check at the head, beside what it gave at the base. */
+export function checkPairs(state: RunState): { base?: CheckResult; head: CheckResult }[] {
+  return checksAtHead(state).map((head) => ({
+    base: state.baseChecks?.find(({ name }) => name === head.name),
+    head,
+  }));
+}
+
 /** The run's warnings, less those that are no longer true. */
 export function standingWarnings(state: RunState): string[] {
   const results = [...(state.baseChecks ?? []), ...checksAtHead(state)];

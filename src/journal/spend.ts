@@ -1,12 +1,13 @@
 import { existsSync, statSync } from 'node:fs';
 import { type HostEnv, stateHome } from '../host/paths.js';
 import { openLedger } from '../ledger/index.js';
+import { tokensIn } from '../models/usage.js';
 import { localDay } from '../util/format.js';
 import { groupBy } from '../util/group-by.js';
 import type { RunStarted } from './events.js';
 import { runFiles } from './files.js';
 import { isRunId } from './names.js';
-import { JournalReader } from './read.js';
+import { JournalReader, startedIn } from './read.js';
 import { runIds } from './runs.js';
 
 export const SPEND_GROUPS = ['day', 'repository', 'loop', 'model'] as const;
@@ -62,7 +63,7 @@ async function callsIn(env: HostEnv, id: string): Promise<Spend[]> {
         day: days.get(step),
         model,
         calls: 1,
-        tokens: usage.input + usage.output + usage.cacheRead + usage.cacheWrite,
+        tokens: tokensIn(usage),
         usd,
         estimatedUsd: estimated ? usd : 0,
         notionalUsd: notional ? usd : 0,
@@ -75,11 +76,8 @@ async function callsIn(env: HostEnv, id: string): Promise<Spend[]> {
 /** A workflow's stage is counted under the workflow's own loop, while that run is kept. */
 async function loopOf(env: HostEnv, { loop, parent }: RunStarted): Promise<string> {
   const journal = parent && isRunId(parent) ? runFiles(env, parent).journal : '';
-  if (!existsSync(journal)) return loop.name;
-  for await (const first of new JournalReader(journal).events()) {
-    if (first.type === 'run.started') return first.loop.name;
-  }
-  return loop.name;
+  const first = existsSync(journal) ? await startedIn(journal) : undefined;
+  return (first?.loop ?? loop).name;
 }
 
 /** What the ledger has and no journal does: runs that were removed, and calls that a crash cut off. */

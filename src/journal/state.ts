@@ -1,105 +1,14 @@
 import type { Usage } from '../models/types.js';
-import type { EgressEvent } from '../policy/types.js';
-import type { EngineChoice } from '../sandbox/backends.js';
-import type {
-  ChangeMap,
-  Draft,
-  Ending,
-  IterationOutcome,
-  Ruling,
-  RunEvent,
-  RunStarted,
-  Status,
-  TestProof,
-} from './events.js';
-import type { RecordedCheck } from './fields.js';
+import { tokensIn } from '../models/usage.js';
+import type { Draft, EventOf, RunEvent, RunStarted, TestProof } from './events.js';
 import { countDenial } from './hosts.js';
+import type { EgressTotal, Iteration, RunState } from './run-state.js';
 import { isSuccess } from './status.js';
-import {
-  beginIteration,
-  direct,
-  endCarry,
-  type Lineage,
-  lineageOf,
-  reload,
-  type Steering,
-  steer,
-} from './steering.js';
+import * as steering from './steering.js';
 import { endTask, openTask, type TaskState, taskState } from './task-state.js';
 
 export { keptIterations } from './steering.js';
-export type { TaskState };
-
-/** All that is known of a run, folded from its journal. Transcripts stay in the journal. */
-export interface RunState extends Omit<RunStarted, 'type'>, Steering {
-  status: Status;
-  ending?: Ending;
-  startedAt: string;
-  updatedAt: string;
-  /** Time spent running, without the gaps before resumes. */
-  activeMs: number;
-  /** Where its sandboxes run, and that engine's own description. */
-  choice?: EngineChoice;
-  engine?: string;
-  image?: { id: string; name: string };
-  head: string;
-  /** Absent until the base is measured. */
-  baseChecks?: RecordedCheck[];
-  /** The base's failing checks have had a second run. */
-  baseConfirmed?: boolean;
-  headChecks: RecordedCheck[];
-  confirmation?: { commit: string; checks: RecordedCheck[] };
-  /** The latest that was measured on an accepted commit. It speaks for the head only if `proofAtHead` gives it. */
-  proof?: TestProof;
-  /** The latest search for changed lines that no test holds. It names the commit that it speaks for. */
-  changeMap?: ChangeMap;
-  /** How many iterations there were when the agent was asked for a test. */
-  testRequestedAfter?: number;
-  iterations: Iteration[];
-  /** Iterations that have started and have no verdict yet. */
-  underWay: Record<number, { startedAt: string; costUsd: number; task?: { id: string; title: string } }>;
-  /** The latest saved edits of those iterations. */
-  drafts: Record<number, Draft & { savedAt: string }>;
-  /** The iteration that each step under way belongs to. */
-  openSteps: Record<string, number | undefined>;
-  /** How many iterations there were at the last resume. Stalls and repeats count from there. */
-  resumedAfter: number;
-  /** The same for the last reload. Earlier scores may be on another scale. */
-  reloadedAfter: number;
-  /** How many iterations there were when the promise last changed. Earlier ones gave another promise. */
-  promiseSetAfter: number;
-  /** A reviewer's note, until an iteration is accepted after it. */
-  feedback?: string;
-  /** The same note for the rest of the run, since acting on it can take several iterations. */
-  lastFeedback?: string;
-  tasks: TaskState[];
-  rulings: Ruling[];
-  /** A workflow's stages, by key, and how many agents they have started. */
-  stages: Record<string, { run?: string; question?: string; done?: boolean; value?: unknown }>;
-  agentsStarted: number;
-  costUsd: number;
-  usage: Usage;
-  estimated: boolean;
-  notional: boolean;
-  egress: EgressTotal[];
-  deniedTools: { tool: string; summary: string; iteration?: number }[];
-  warnings: string[];
-  /** It came from another machine, and has not been bound to this one's policy yet. */
-  imported?: boolean;
-  deliveries: { how: string; commit: string; verified?: string; where: string }[];
-}
-
-export interface Iteration extends IterationOutcome, Lineage {
-  task?: { id: string; title: string };
-  startedAt: string;
-  endedAt: string;
-  costUsd: number;
-}
-
-/** Requests by host and outcome. Denials are also told apart by method, path and reason. */
-export interface EgressTotal extends Omit<EgressEvent, 'type'> {
-  count: number;
-}
+export type { EgressTotal, Iteration, RunState, TaskState };
 
 // A sandbox can make endless distinct requests. The journal has them all; the state stays small.
 const MAX_LISTED = 500;
@@ -141,10 +50,8 @@ export function initialState({ type: _, at, ...started }: RunStarted & { at: str
 /** Folds one event in. It changes `state` in place, so that a long run costs no more per event. */
 export function applyEvent(state: RunState, event: RunEvent): void {
   // A message may be journalled for a run whose process died long ago, so it says nothing about the run's time.
-  if (event.type === 'operator.said' || event.type === 'host.allowed') {
-    steer(state, event);
-    return;
-  }
+  if (event.type === 'operator.said') return void steering.hear(state, event);
+  if (event.type === 'host.allowed') return void steering.allow(state, event);
   if (state.status === 'running' && !['run.resumed', 'run.imported', 'run.delivered'].includes(event.type)) {
     state.activeMs += Math.max(0, Date.parse(event.at) - Date.parse(state.updatedAt));
   }
@@ -155,11 +62,19 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       resume(state, event);
       break;
     case 'note.withheld':
+      state.directions.splice(event.direction, 1);
+      break;
     case 'run.rewound':
+      steering.rewind(state, event);
+      break;
     case 'task.reopened':
+      steering.reopen(state, event);
+      break;
     case 'plan.changed':
+      steering.replan(state, event);
+      break;
     case 'run.rebased':
-      steer(state, event);
+      steering.rebase(state, event);
       break;
     case 'engine.chosen':
       state.choice = event.choice;
@@ -210,7 +125,7 @@ export function applyEvent(state: RunState, event: RunEvent): void {
       state.estimated = true;
       break;
     case 'iteration.started':
-      beginIteration(state, event.n, event.task?.id);
+      steering.beginIteration(state, event.n, event.task?.id);
       state.underWay[event.n] = {
         costUsd: 0,
         ...state.underWay[event.n],
@@ -272,22 +187,20 @@ export function applyEvent(state: RunState, event: RunEvent): void {
   }
 }
 
-type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
-
 function fieldsOf<E extends RunEvent>({ type: _, at: _at, ...fields }: E): Omit<E, 'type' | 'at'> {
   return fields;
 }
 
-function resume(state: RunState, event: Event<'run.resumed'>): void {
+function resume(state: RunState, event: EventOf<'run.resumed'>): void {
   if (event.reloaded) {
-    reload(state, event.reloaded, event.at);
+    steering.reload(state, event.reloaded, event.at);
     state.imported = false;
   }
   // An exemption changes which tests are put back in their old form.
   if (event.allowEdit?.length) state.proof = undefined;
   if (event.feedback !== undefined) {
     state.feedback = state.lastFeedback = event.feedback;
-    direct(state, { kind: 'feedback', text: event.feedback, at: event.at });
+    steering.direct(state, { kind: 'feedback', text: event.feedback, at: event.at });
     state.testRequestedAfter = undefined;
     // An agent that finished before the feedback came has not seen it, so another goes on from its edits.
     for (const draft of Object.values(state.drafts)) draft.finished = undefined;
@@ -307,13 +220,13 @@ function resume(state: RunState, event: Event<'run.resumed'>): void {
   for (const task of state.tasks) if (task.state === 'failed') openTask(task);
 }
 
-function endIteration(state: RunState, { type: _, at, ...outcome }: Event<'iteration.ended'>): void {
+function endIteration(state: RunState, { type: _, at, ...outcome }: EventOf<'iteration.ended'>): void {
   const begun = state.underWay[outcome.n] ?? { startedAt: at, costUsd: 0 };
-  const [lineage, draft] = [lineageOf(state, outcome.n), state.drafts[outcome.n]];
+  const [lineage, draft] = [steering.lineageOf(state, outcome.n), state.drafts[outcome.n]];
   delete state.underWay[outcome.n];
   delete state.drafts[outcome.n];
   state.iterations.push({ ...outcome, ...begun, ...lineage, endedAt: at });
-  if (lineage.carried) endCarry(state, outcome, draft, at);
+  if (lineage.carried) steering.endCarry(state, outcome, draft, at);
   if (outcome.verdict === 'accepted' && outcome.commit) {
     state.head = outcome.commit;
     state.headChecks = outcome.checks;
@@ -328,7 +241,7 @@ function endIteration(state: RunState, { type: _, at, ...outcome }: Event<'itera
   for (const ending of outcome.tasks) endTask(state.tasks, ending);
 }
 
-function countSpend(state: RunState, event: Event<'model'>): void {
+function countSpend(state: RunState, event: EventOf<'model'>): void {
   state.costUsd += event.usd;
   state.estimated ||= event.estimated ?? false;
   state.notional ||= event.notional ?? false;
@@ -339,7 +252,7 @@ function countSpend(state: RunState, event: Event<'model'>): void {
 
 function countEgress(
   totals: EgressTotal[],
-  { type: _, at: _at, step: _step, ...request }: Event<'egress'>,
+  { type: _, at: _at, step: _step, ...request }: EventOf<'egress'>,
 ): void {
   const key = request.allowed ? { ...request, path: undefined, detail: undefined } : request;
   const fields = ['allowed', 'host', 'port', 'method', 'path', 'reason', 'tool'] as const;
@@ -360,5 +273,5 @@ export function openDrafts({ drafts, tasks, status }: RunState): RunState['draft
 }
 
 export function totalTokens({ usage }: RunState): number {
-  return usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
+  return tokensIn(usage);
 }

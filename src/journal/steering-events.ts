@@ -32,7 +32,3 @@ export const STEERING_EVENTS = {
     conflicts: texts,
   }),
 };
-
-type Schemas = typeof STEERING_EVENTS;
-
-export type SteeringEvent = { [T in keyof Schemas]: { type: T } & z.output<Schemas[T]> }[keyof Schemas];

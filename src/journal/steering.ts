@@ -1,103 +1,27 @@
 import { formatAuthority } from '../policy/hostname.js';
 import type { Direction } from './directions.js';
-import type { Draft, Frozen, IterationOutcome } from './events.js';
-import type { RecordedCheck } from './fields.js';
-import { addRule, type Hosts } from './hosts.js';
-import type { SteeringEvent } from './steering-events.js';
-import { endTask, openTask, type TaskState, taskState } from './task-state.js';
+import type { Draft, EventOf, Frozen, IterationOutcome } from './events.js';
+import { addRule } from './hosts.js';
+import type { Iteration, Lineage, RunState } from './run-state.js';
+import { endTask, openTask, taskState } from './task-state.js';
 
 /** Folds the operator's steering into a run's state. */
 
-export interface Steering extends Hosts {
-  directions: Direction[];
-  /** After a rebase, until the run's earlier work has been accepted on the new base. */
-  carrying?: Carrying;
-  /** The snapshot with the plan as the operator last wrote it, if that is not the base. */
-  planSource?: string;
-  /** What the run had on each base that it has left, for when the operator goes back there. */
-  leftBases?: Record<string, { branch?: string; tasks: TaskState[] }>;
-}
-
-export interface Carrying {
-  /** The iteration that is to carry the work over. */
-  n: number;
-  /** The work, merged with the new base. */
-  commit: string;
-  conflicts: string[];
-  /** The work as it was accepted on the old base. */
-  before: { base: string; head: string };
-}
-
-/** Where an iteration stands in the run's history. */
-export interface Lineage {
-  /** The run's base at the time. */
-  base: string;
-  /** The accepted iteration that it builds on. */
-  follows?: number;
-  /** It was accepted, and the operator has since gone back past it. */
-  undone?: boolean;
-  /** Its job was to put the earlier work on a new base. */
-  carried?: boolean;
-}
-
-type Past = IterationOutcome & Lineage & { task?: { id: string } };
-
-/** The part of a run's state that steering changes. */
-interface Steered extends Steering, Frozen {
-  repository: { branch?: string };
-  base: string;
-  head: string;
-  baseChecks?: RecordedCheck[];
-  headChecks: RecordedCheck[];
-  iterations: Past[];
-  underWay: Record<number, unknown>;
-  drafts: Record<number, Draft & { savedAt: string }>;
-  tasks: TaskState[];
-  resumedAfter: number;
-  reloadedAfter: number;
-  promiseSetAfter: number;
-  testRequestedAfter?: number;
-}
-
-type Event<T extends SteeringEvent['type']> = Extract<SteeringEvent, { type: T }> & { at: string };
-
 /** The accepted iterations whose work the run still has. */
-export function keptIterations<T extends Past>({ iterations }: { iterations: T[] }): T[] {
+export function keptIterations<T extends Pick<Iteration, 'verdict' | 'undone'>>({
+  iterations,
+}: {
+  iterations: T[];
+}): T[] {
   return iterations.filter(({ verdict, undone }) => verdict === 'accepted' && !undone);
 }
 
-export function steer(state: Steered, event: SteeringEvent & { at: string }): void {
-  switch (event.type) {
-    case 'operator.said':
-      hear(state, event);
-      break;
-    case 'note.withheld':
-      state.directions.splice(event.direction, 1);
-      break;
-    case 'host.allowed':
-      allow(state, event);
-      break;
-    case 'run.rewound':
-      rewind(state, event);
-      break;
-    case 'task.reopened':
-      reopen(state, event);
-      break;
-    case 'plan.changed':
-      replan(state, event);
-      break;
-    case 'run.rebased':
-      rebase(state, event);
-      break;
-  }
-}
-
-export function direct(state: Steered, direction: Omit<Direction, 'after'>): void {
+export function direct(state: RunState, direction: Omit<Direction, 'after'>): void {
   state.directions.push({ ...direction, after: state.iterations.length });
 }
 
 /** Takes on a loop and policy that were read afresh. The hosts that the operator allowed stay allowed. */
-export function reload(state: Steered, { loop, policy, policyHash }: Frozen, at: string): void {
+export function reload(state: RunState, { loop, policy, policyHash }: Frozen, at: string): void {
   const jobOf = ({ prompt, args, goal }: Frozen['loop']) => JSON.stringify([prompt, args, goal]);
   const isNewJob = jobOf(loop) !== jobOf(state.loop) && state.iterations.length > 0;
   if (isNewJob) redo(state, { kind: 'prompt', text: 'Changed the prompt or the goal.', at });
@@ -109,7 +33,7 @@ export function reload(state: Steered, { loop, policy, policyHash }: Frozen, at:
 }
 
 /** An agent is starting. It is given all that the operator has said, so stalls and attempts count from here. */
-export function beginIteration(state: Steered, n: number, taskId: string | undefined): void {
+export function beginIteration(state: RunState, n: number, taskId: string | undefined): void {
   if (n === state.carrying?.n) return;
   for (const direction of state.directions.filter(({ readIn }) => readIn === undefined)) {
     direction.readIn = n;
@@ -119,14 +43,14 @@ export function beginIteration(state: Steered, n: number, taskId: string | undef
   if (task?.reopened) task.reopened = false;
 }
 
-export function lineageOf(state: Steered, n: number): Lineage {
+export function lineageOf(state: RunState, n: number): Lineage {
   const follows = keptIterations(state).at(-1)?.n;
   return { base: state.base, follows, ...(n === state.carrying?.n && { carried: true }) };
 }
 
 /** Work that is being carried over is never thrown away: the next iteration starts on the last attempt at it. */
 export function endCarry(
-  state: Steered,
+  state: RunState,
   { verdict }: IterationOutcome,
   attempt: Draft | undefined,
   at: string,
@@ -140,13 +64,13 @@ export function endCarry(
   }
 }
 
-function hear(state: Steered, { text, answers, at }: Event<'operator.said'>): void {
+export function hear(state: RunState, { text, answers, at }: EventOf<'operator.said'>): void {
   direct(state, answers === undefined ? { kind: 'note', text, at } : { kind: 'answer', text, answers, at });
   const asker = state.iterations.find(({ n }) => n === answers)?.task;
   retry(state, asker ? [asker.id] : []);
 }
 
-function allow(state: Steered, { host, port, phases, at }: Event<'host.allowed'>): void {
+export function allow(state: RunState, { host, port, phases, at }: EventOf<'host.allowed'>): void {
   const denial = state.denials.find((it) => it.host === host && it.port === port);
   state.denials = state.denials.filter((it) => it !== denial);
   state.allowances.push({ host, port, phases });
@@ -155,14 +79,14 @@ function allow(state: Steered, { host, port, phases, at }: Event<'host.allowed'>
   retry(state, denial?.tasks ?? []);
 }
 
-function retry({ tasks }: Steered, ids: string[]): void {
+function retry({ tasks }: RunState, ids: string[]): void {
   for (const task of tasks) if (task.state === 'failed' && ids.includes(task.id)) openTask(task);
 }
 
-function rewind(state: Steered, { iteration, at }: Event<'run.rewound'>): void {
+export function rewind(state: RunState, { iteration, at }: EventOf<'run.rewound'>): void {
   const accepted = state.iterations.filter(({ verdict }) => verdict === 'accepted');
   const target = accepted.find(({ n }) => n === iteration);
-  const line: Past[] = [];
+  const line: Iteration[] = [];
   for (const it of accepted.toReversed())
     if (it.n === (line[0] ? line[0].follows : iteration)) line.unshift(it);
   for (const it of accepted) it.undone = !line.includes(it);
@@ -187,18 +111,18 @@ function rewind(state: Steered, { iteration, at }: Event<'run.rewound'>): void {
   redo(state, { kind: 'back', text, at });
 }
 
-function leaveBase(state: Steered): void {
+function leaveBase(state: RunState): void {
   const left = { branch: state.repository.branch, tasks: structuredClone(state.tasks) };
   state.leftBases = { ...state.leftBases, [state.base]: left };
 }
 
-function returnTo(state: Steered, base: string): void {
+function returnTo(state: RunState, base: string): void {
   const { branch, tasks = state.tasks } = state.leftBases?.[base] ?? {};
   leaveBase(state);
   Object.assign(state, { base, tasks, repository: { ...state.repository, branch } });
 }
 
-function reopen(state: Steered, { id, at }: Event<'task.reopened'>): void {
+export function reopen(state: RunState, { id, at }: EventOf<'task.reopened'>): void {
   const task = state.tasks.find((it) => it.id === id);
   if (!task) return;
   openTask(task);
@@ -206,7 +130,7 @@ function reopen(state: Steered, { id, at }: Event<'task.reopened'>): void {
   redo(state, { kind: 'reopen', text: `Reopened the task "${task.title}".`, at });
 }
 
-function replan(state: Steered, { tasks, order, source, at }: Event<'plan.changed'>): void {
+export function replan(state: RunState, { tasks, order, source, at }: EventOf<'plan.changed'>): void {
   const byId = new Map(state.tasks.map((task) => [task.id, task]));
   for (const task of tasks) {
     // A task that stays done keeps the record of what closed it.
@@ -222,7 +146,10 @@ function replan(state: Steered, { tasks, order, source, at }: Event<'plan.change
   else if (source) direct(state, { kind: 'plan', text: 'Changed the plan.', at });
 }
 
-function rebase(state: Steered, { base, branch, commit, conflicts, at }: Event<'run.rebased'>): void {
+export function rebase(
+  state: RunState,
+  { base, branch, commit, conflicts, at }: EventOf<'run.rebased'>,
+): void {
   const before = state.carrying?.before ?? { base: state.base, head: state.head };
   if (state.carrying) delete state.drafts[state.carrying.n];
   // Other drafts wait until the earlier work has been carried over, and are then finished on top of it.
@@ -247,7 +174,7 @@ function rebase(state: Steered, { base, branch, commit, conflicts, at }: Event<'
 }
 
 /** The operator asks for new work, which an earlier promise or request for a test does not cover. */
-function redo(state: Steered, direction: Omit<Direction, 'after'>): void {
+function redo(state: RunState, direction: Omit<Direction, 'after'>): void {
   direct(state, direction);
   state.promiseSetAfter = state.iterations.length;
   state.testRequestedAfter = undefined;
@@ -257,12 +184,12 @@ function redo(state: Steered, direction: Omit<Direction, 'after'>): void {
 }
 
 /** Earlier results came from other checks, another base or another machine, so everything is measured again. */
-function forgetResults(state: Steered): void {
+function forgetResults(state: RunState): void {
   const unknown = ['baseChecks', 'baseConfirmed', 'confirmation', 'changeMap', 'proof'];
   Object.assign(state, Object.fromEntries(unknown.map((key) => [key, undefined])));
   Object.assign(state, { rulings: [], reloadedAfter: state.iterations.length });
 }
 
-function nextNumber({ iterations, drafts }: Steered): number {
+function nextNumber({ iterations, drafts }: RunState): number {
   return Math.max(0, ...iterations.map(({ n }) => n), ...Object.keys(drafts).map(Number)) + 1;
 }

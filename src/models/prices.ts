@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { packageFile } from '../host/paths.js';
 import { INDIRECT_MODEL, makersName, undated } from './model-names.js';
 import { cataloguePrice } from './price-catalogue.js';
+import type { Usage } from './types.js';
 
 const rate = z.number().nonnegative();
 
@@ -39,12 +40,8 @@ export const priceSettingsSchema = z
 
 export type Price = z.output<typeof priceSchema>;
 
-/** Token counts by price. No token is counted twice. */
-export interface Tokens {
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
+/** Usage as it is priced, with the writes to the one-hour cache apart from the others. */
+export interface Tokens extends Usage {
   cacheWrite1h: number;
 }
 

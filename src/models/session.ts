@@ -22,6 +22,7 @@ import { Quote } from './quote.js';
 import { asRefusal, malformed, quoted, sendRefusal, stopping, unavailable } from './refusal.js';
 import { StepBudget } from './step-budget.js';
 import type { ModelFailure, ModelUse, SessionOptions } from './types.js';
+import { tokensIn } from './usage.js';
 
 const GATEWAY_URL = `http://127.0.0.1:${GATEWAY_PORT}`;
 const JSON_TYPE = { 'content-type': 'application/json' };
@@ -198,8 +199,7 @@ export class ModelSession {
     // A call that the sandbox dropped says nothing about the provider.
     if (failure || !error) this.lastFailure = failure;
 
-    const tokens = usage.input + usage.output + usage.cacheRead + usage.cacheWrite;
-    const settled = reservation.settle({ usd, tokens }).catch((cause) => {
+    const settled = reservation.settle({ usd, tokens: tokensIn(usage) }).catch((cause) => {
       this.lastFailure = asRefusal(cause).failure;
     });
     this.options.onEvent({

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { Budget } from '../ledger/types.js';
 import type { EgressEvent, Phase } from '../policy/types.js';
 
@@ -26,28 +27,25 @@ export type ModelFailure =
   /** Waiting will not help: a refused key, an unpriced model, a ledger that cannot be written. */
   | { kind: 'fatal'; message: string; cure: string; outOfQuota?: boolean };
 
-/** One settled model call. */
-export interface ModelEvent {
-  type: 'model';
-  /** Its key in the registry of providers. */
-  provider: string;
-  model: string;
-  /** The provider's HTTP status, or 0 where none came. */
-  status: number;
-  usage: Usage;
-  usd: number;
-  /** How long the call took. */
-  ms?: number;
-  /** No final usage arrived, so `usd` is an upper estimate. */
-  estimated?: boolean;
-  /** A subscription paid, so the dollars are list prices and not a bill. */
-  notional?: boolean;
-}
+const amount = z.number().nonnegative();
 
-/** Token counts by price. No token is counted twice. */
-export interface Usage {
-  input: number;
-  output: number;
-  cacheRead: number;
-  cacheWrite: number;
-}
+/** One settled model call. */
+export const modelCallSchema = z.object({
+  /** Its key in the registry of providers. */
+  provider: z.string(),
+  model: z.string(),
+  /** The provider's HTTP status, or 0 where none came. */
+  status: amount,
+  /** Token counts by price. No token is counted twice. */
+  usage: z.object({ input: amount, output: amount, cacheRead: amount, cacheWrite: amount }),
+  usd: amount,
+  /** No final usage arrived, so `usd` is an upper estimate. */
+  estimated: z.boolean().optional(),
+  /** A subscription paid, so the dollars are list prices and not a bill. */
+  notional: z.boolean().optional(),
+  /** How long the call took. */
+  ms: amount.optional(),
+});
+
+export type ModelEvent = { type: 'model' } & z.output<typeof modelCallSchema>;
+export type Usage = ModelEvent['usage'];

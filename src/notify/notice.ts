@@ -1,9 +1,10 @@
 import { basename } from 'node:path';
-import type { RunEvent } from '../journal/events.js';
+import type { EventOf, RunEvent } from '../journal/events.js';
 import { couldBeAllowed } from '../journal/hosts.js';
 import { proofLists } from '../journal/proved.js';
 import { keptIterations, type RunState } from '../journal/state.js';
 import type { NoticeKind } from '../loopfile/notify-settings.js';
+import { tokensIn } from '../models/usage.js';
 import { formatAuthority } from '../policy/hostname.js';
 import { formatDuration, formatUsd, plural, truncate } from '../util/format.js';
 import { visibleLine } from '../util/visible.js';
@@ -62,19 +63,18 @@ export function noticeFor(event: RunEvent, state: RunState): Notice | undefined 
       : undefined;
   }
   if (event.type !== 'model') return undefined;
-  const total = (usage: object) => Object.values(usage).reduce((sum: number, tokens) => sum + tokens, 0);
   const near = (usd: number, tokens: number) =>
     usd >= BUDGET_WARNING_SHARE * loop.limits.usd ||
     tokens >= BUDGET_WARNING_SHARE * (loop.limits.tokens ?? Number.POSITIVE_INFINITY);
   // Only the model call that crosses the threshold notifies, so a resumed run does not notify again.
-  const crossed =
-    near(costUsd, total(state.usage)) && !near(costUsd - event.usd, total(state.usage) - total(event.usage));
+  const tokens = tokensIn(state.usage);
+  const crossed = near(costUsd, tokens) && !near(costUsd - event.usd, tokens - tokensIn(event.usage));
   return crossed
     ? notice('budget', `${BUDGET_WARNING_SHARE * 100}% of its budget is spent`, '', 'show')
     : undefined;
 }
 
-function isFirstDenial(event: Extract<RunEvent, { type: 'egress' }>, { denials }: RunState): boolean {
+function isFirstDenial(event: EventOf<'egress'>, { denials }: RunState): boolean {
   const isIt = (it: RunState['denials'][number]) => it.host === event.host && it.port === event.port;
   return couldBeAllowed(event) && denials.slice(0, MAX_HOSTS_NOTIFIED).find(isIt)?.count === 1;
 }

@@ -1,5 +1,6 @@
 import { digestOf } from '../journal/digest.js';
 import { type ProofLine, proofLists } from '../journal/proved.js';
+import { checkPairs } from '../journal/record.js';
 import { openDrafts, type RunState } from '../journal/state.js';
 import { formatDuration, truncate } from '../util/format.js';
 import { visible, visibleLine } from '../util/visible.js';
@@ -7,7 +8,6 @@ import { answerOf, lastWords } from './agent-text.js';
 import { DRAFT_CAVEAT, describeDraft } from './drafts.js';
 import { type Finding, placeOf, quotesOf } from './findings/types.js';
 import {
-  checkPairs,
   costOf,
   outcomeOf,
   riskCountsOf,

@@ -98,14 +98,6 @@ function tally(values: string[], order: readonly string[]): string {
   return present.map(({ name, count }) => `${count} ${name}`).join(', ') || 'none';
 }
 
-/** Each check at the head, beside what it gave at the base. */
-export function checkPairs(state: RunState): { base?: CheckResult; head: CheckResult }[] {
-  return checksAtHead(state).map((head) => ({
-    base: state.baseChecks?.find(({ name }) => name === head.name),
-    head,
-  }));
-}
-
 /** The failing checks, open tasks and unmet goal that keep the run from succeeding. */
 export function whatIsLeft(state: RunState): string[] {
   const ruling = state.rulings.findLast(({ commit }) => commit === state.head);

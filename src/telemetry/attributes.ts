@@ -1,13 +1,11 @@
 import type { Attributes } from '@opentelemetry/api';
 import type { CheckResult } from '../checks/types.js';
-import type { RunEvent } from '../journal/events.js';
+import type { EventOf } from '../journal/events.js';
 
 /**
  * What each event says in a span. Every attribute is picked by name, so a new field of an event stays on this machine.
  * The names are written out, since the package of GenAI constants is deprecated.
  */
-
-export type Event<T extends RunEvent['type']> = Extract<RunEvent, { type: T }>;
 
 export interface Facts {
   attributes: Attributes;
@@ -43,7 +41,7 @@ export function modelFacts({
   usd,
   estimated,
   notional,
-}: Event<'model'>): Facts {
+}: EventOf<'model'>): Facts {
   return {
     attributes: {
       'gen_ai.operation.name': 'chat',
@@ -69,7 +67,7 @@ export function toolFacts(tool: string, summary: string): Facts {
   };
 }
 
-export function egressFacts(event: Event<'egress'>): Facts {
+export function egressFacts(event: EventOf<'egress'>): Facts {
   return {
     attributes: {
       'http.request.method': event.method,
@@ -86,7 +84,7 @@ export function egressFacts(event: Event<'egress'>): Facts {
   };
 }
 
-export function steeringFacts(event: Event<'host.allowed' | 'operator.said'>): Facts {
+export function steeringFacts(event: EventOf<'host.allowed' | 'operator.said'>): Facts {
   return event.type === 'host.allowed'
     ? { attributes: { 'server.address': event.host, 'server.port': event.port } }
     : { attributes: {}, content: { 'gen_ai.input.messages': messages('user', event.text) } };
@@ -111,7 +109,7 @@ export function checkFacts(
   };
 }
 
-export function verdictFacts(event: Event<'iteration.ended'>, usd: number | undefined): Facts {
+export function verdictFacts(event: EventOf<'iteration.ended'>, usd: number | undefined): Facts {
   return {
     attributes: {
       'roundpen.iteration.verdict': event.verdict,
@@ -126,7 +124,7 @@ export function verdictFacts(event: Event<'iteration.ended'>, usd: number | unde
   };
 }
 
-export function endingFacts({ status, reason }: Event<'run.ended'>, head: string, usd: number): Facts {
+export function endingFacts({ status, reason }: EventOf<'run.ended'>, head: string, usd: number): Facts {
   return {
     attributes: {
       'roundpen.run.status': status,

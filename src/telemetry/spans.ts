@@ -1,12 +1,11 @@
 import { ROOT_CONTEXT, type Span, SpanKind, SpanStatusCode, type Tracer, trace } from '@opentelemetry/api';
 import type { Activity } from '../agents/types.js';
 import type { CheckResult } from '../checks/types.js';
-import type { RunEvent } from '../journal/events.js';
+import type { EventOf, RunEvent } from '../journal/events.js';
 import type { RunState } from '../journal/state.js';
 import { truncate } from '../util/format.js';
 import {
   checkFacts,
-  type Event,
   egressFacts,
   endingFacts,
   type Facts,
@@ -123,7 +122,7 @@ export class RunSpans {
     for (const span of [...this.iterations.values(), this.root]) this.end(span);
   }
 
-  private beginStep({ role, snapshot, iteration }: Event<'step.started'>): Span {
+  private beginStep({ role, snapshot, iteration }: EventOf<'step.started'>): Span {
     const { loop, id } = this.options.state;
     const parent = this.iterations.get(iteration) ?? this.root;
     const attributes = { 'roundpen.step.role': role, 'roundpen.step.snapshot': snapshot };

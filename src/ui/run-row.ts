@@ -1,5 +1,6 @@
 import type { Status } from '../journal/events.js';
 import type { RunSummary } from '../journal/record.js';
+import { keptIterations } from '../journal/state.js';
 import { type Content, type Html, html } from '../review/web/html.js';
 import { lineCounts, pill, statusPill, time } from '../review/web/parts.js';
 import { runPath } from '../review/web/source.js';
@@ -28,7 +29,7 @@ export function runRow(
   const { id, title, status, needs, delivered, loop, parent, reason = '' } = run;
   const known = typeof weight === 'object' ? weight : undefined;
   const unknown = html`<span class="dim">${weight ? 'unknown' : '…'}</span>`;
-  const kept = run.iterations.filter(({ verdict, undone }) => verdict === 'accepted' && !undone).length;
+  const kept = keptIterations(run).length;
   const cells = [
     [statusPill(status), below(PROOFS[status] ?? (known && checksIn(known)))],
     known ? riskOf(known) : unknown,

@@ -1,6 +1,7 @@
 import type { RunSummary } from '../../journal/record.js';
 import { enclosingRoot, listRuns } from '../../journal/runs.js';
 import type { Need } from '../../journal/standing.js';
+import { keptIterations } from '../../journal/state.js';
 import { listRoutines, nextInWords, type RoutineSummary } from '../../routines/status.js';
 import { openRepository } from '../../snapshot/repository.js';
 import { messageOf } from '../../util/errors.js';
@@ -38,7 +39,7 @@ const NEXT: Record<Need['kind'], string> = {
 };
 
 function row(run: RunSummary): string[] {
-  const accepted = run.iterations.filter(({ verdict, undone }) => verdict === 'accepted' && !undone).length;
+  const accepted = keptIterations(run).length;
   const isRecent = Date.now() - Date.parse(run.startedAt) < 86_400_000;
   return [
     run.id,

@@ -1,6 +1,6 @@
 import type { Activity } from '../../agents/types.js';
 import type { CheckResult } from '../../checks/types.js';
-import type { RunEvent } from '../../journal/events.js';
+import type { EventOf, RunEvent } from '../../journal/events.js';
 import type { Listener } from '../../journal/journal.js';
 import type { RunState } from '../../journal/state.js';
 import { isTaskCheck } from '../../loop/checks.js';
@@ -161,14 +161,14 @@ function activityLines(activity: Activity, style: Style): string[] {
 }
 
 /** A denial is shown the first time, since a client may retry it without end. */
-function isFirstDenial(event: Extract<RunEvent, { type: 'egress' }>, { egress }: RunState): boolean {
+function isFirstDenial(event: EventOf<'egress'>, { egress }: RunState): boolean {
   return (
     !event.allowed &&
     egress.some((it) => !it.allowed && it.count === 1 && it.host === event.host && it.path === event.path)
   );
 }
 
-function denialText({ method, host, path = '', reason }: Extract<RunEvent, { type: 'egress' }>): string {
+function denialText({ method, host, path = '', reason }: EventOf<'egress'>): string {
   return `${method === 'CONNECT' ? '' : `${method} `}${host}${path}: ${reason === 'no-rule' ? 'no rule allows it' : reason}`;
 }
 

@@ -1,7 +1,7 @@
 import type { CheckResult } from '../../checks/types.js';
 import { digestOf } from '../../journal/digest.js';
 import type { Draft, Verdict } from '../../journal/events.js';
-import { checksAtHead, standingWarnings } from '../../journal/record.js';
+import { checkPairs, checksAtHead, standingWarnings } from '../../journal/record.js';
 import { type Iteration, openDrafts, type RunState } from '../../journal/state.js';
 import { isTaskCheck } from '../../loop/checks.js';
 import { formatDuration, formatUsd, truncate } from '../../util/format.js';
@@ -13,7 +13,6 @@ import type { FileDiff } from '../diff/parse.js';
 import { DRAFT_CAVEAT, describeDraft, heldSecret } from '../drafts.js';
 import { describeMoved } from '../moved.js';
 import {
-  checkPairs,
   closedBy,
   costOf,
   deliveryOf,

@@ -1,7 +1,7 @@
-import { standingWarnings } from '../../journal/record.js';
+import { checkPairs, standingWarnings } from '../../journal/record.js';
 import type { EgressTotal, RunState } from '../../journal/state.js';
 import { plural } from '../../util/format.js';
-import { checkPairs, closedBy, taskCountsOf } from '../outcome.js';
+import { closedBy, taskCountsOf } from '../outcome.js';
 import { checkView } from './checks.js';
 import { type Html, html } from './html.js';
 import { pill, section, table } from './parts.js';
