@@ -1,6 +1,6 @@
 import { formatUsd, listSome } from '../util/format.js';
 import { hostText } from './patterns.js';
-import { LIMIT_FORMATS, LIMIT_NAMES } from './rules.js';
+import { LIMIT_FORMATS, LIMIT_NAMES, providerPlaces } from './rules.js';
 import type { Managed } from './schema.js';
 
 export function describeCap({ usd, tokens }: { usd?: number; tokens?: number } = {}): string | undefined {
@@ -12,11 +12,8 @@ export function describeCap({ usd, tokens }: { usd?: number; tokens?: number } =
 export function describeRules(managed: Managed): [rule: string, value: string | undefined][] {
   const { providers, models, hosts, images, limits, caps } = managed;
   const only = (names?: string[]) => names && (names.length > 0 ? `only ${listSome(names, 10)}` : 'none');
-  const places = Object.entries(providers ?? {}).flatMap(([name, at]) =>
-    at.map((it) => `${name} at ${hostText(it)}`),
-  );
   return [
-    ['providers', providers && only(places)],
+    ['providers', providers && only(providerPlaces(managed))],
     ['models', only(models)],
     ['hosts.allow', only(hosts?.allow?.map(hostText))],
     ['hosts.deny', listSome(hosts?.deny.map(hostText) ?? [], 10) || undefined],

@@ -1,5 +1,6 @@
 import { createModelAccess, type ModelAccess } from '../models/index.js';
 import { loadPrices } from '../models/prices.js';
+import type { ModelUse } from '../models/types.js';
 import { modelRefusal, refusal } from './rules.js';
 import type { Managed } from './schema.js';
 import { limitsDollars, withManagedCaps, withManagedPrices } from './spend.js';
@@ -21,7 +22,7 @@ export function openManagedModels(
   });
 
   /** A provider that costs nothing could be pointed at a paid server, unless the organisation says where it is. */
-  function freeRefusal({ provider, model }: { provider: string; model?: string }) {
+  function freeRefusal({ provider, model }: ModelUse) {
     if (managed.providers || !limitsDollars(managed) || model === undefined) return undefined;
     const account = access.accounts.find(({ name }) => name === provider);
     const price = account?.config.price?.(model, loadPrices(settings.prices));

@@ -1,4 +1,5 @@
 import { type Limits, type Loop, limitsSchema } from '../loopfile/loop-schema.js';
+import type { ModelUse } from '../models/types.js';
 import { ALLOWED_BY } from '../policy/allowed-by.js';
 import { isBuiltIn } from '../policy/built-in.js';
 import { endpointOf, formatAuthority, type HostPort } from '../policy/hostname.js';
@@ -42,18 +43,21 @@ export function requireHostAllowed(managed: Managed, endpoint: HostPort): void {
   if (refused) throw refused;
 }
 
+/** Such as `anthropic at api.anthropic.com`, for each host of each allowed provider. */
+export function providerPlaces({ providers = {} }: Managed): string[] {
+  return Object.entries(providers).flatMap(([name, hosts]) =>
+    hosts.map((it) => `${name} at ${hostText(it)}`),
+  );
+}
+
 /** A provider is judged by its address too, since a variable can point any provider at any server. */
-export function modelRefusal(
-  managed: Managed,
-  { provider, url, model }: { provider: string; url: URL; model?: string },
-): UsageError | undefined {
+export function modelRefusal(managed: Managed, { provider, url, model }: ModelUse): UsageError | undefined {
   const { providers, models } = managed;
   const endpoint = endpointOf(url);
   const allowed = Object.entries(providers ?? {});
   if (providers && !allowed.some(([name, hosts]) => name === provider && coversEndpoint(hosts, endpoint))) {
-    const places = allowed.flatMap(([name, hosts]) => hosts.map((host) => `${name} at ${hostText(host)}`));
     const what = `the provider ${provider} at ${formatAuthority(endpoint, 443)}`;
-    return refusal(managed, 'providers', what, allowedAre(places));
+    return refusal(managed, 'providers', what, allowedAre(providerPlaces(managed)));
   }
   if (model === undefined || !models) return undefined;
   // A sandbox chooses the name, and a long one could make a pattern slow.

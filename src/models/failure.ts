@@ -38,14 +38,13 @@ export function failureOfResponse(
   const message = `${title} answered ${status}${detail ? `: ${truncate(detail, 300)}` : '.'}`;
   const particular = explain?.({ status, code, detail, message });
   if (particular) return particular;
-  const fatal = (cure: string): ModelFailure => ({ kind: 'fatal', message, cure: `${cure}, then resume.` });
 
   if (DISABLED.test(text)) return disabled(title, message);
-  if (status === 401) return fatal(`The credential was refused. Put a valid one in ${source}`);
+  if (status === 401) return fatal(message, `The credential was refused. Put a valid one in ${source}`);
   if (status === 402 || OUT_OF_CREDIT.test(text)) return outOfQuota(title, message);
-  if (status === 403) return fatal(`Check what the credential in ${source} may use`);
-  if (status === 404) return fatal("Check the model's name and the base URL");
-  if (status >= 300 && status < 400) return fatal('Set the base URL to where this one redirects');
+  if (status === 403) return fatal(message, `Check what the credential in ${source} may use`);
+  if (status === 404) return fatal(message, "Check the model's name and the base URL");
+  if (status >= 300 && status < 400) return fatal(message, 'Set the base URL to where this one redirects');
   if (status !== 429 && status !== 408 && status < 500) return undefined;
   return { kind: status === 429 ? 'rate-limit' : 'outage', message, retryAt: retryAt(response, now) };
 }
@@ -107,14 +106,17 @@ export function failureOfShortfall(
   };
 }
 
+/** A failure that waiting will not cure. `cure` is the sentence before ", then resume". */
+export function fatal(message: string, cure: string): Extract<ModelFailure, { kind: 'fatal' }> {
+  return { kind: 'fatal', message, cure: `${cure}, then resume.` };
+}
+
 function disabled(title: string, message: string): ModelFailure {
-  const cure = `The account is disabled. Ask ${title} to restore it, or use another, then resume.`;
-  return { kind: 'fatal', message, cure };
+  return fatal(message, `The account is disabled. Ask ${title} to restore it, or use another`);
 }
 
 function outOfQuota(title: string, message: string): ModelFailure {
-  const cure = `Add credit or raise your limit at ${title}, then resume.`;
-  return { kind: 'fatal', message, cure, outOfQuota: true };
+  return { ...fatal(message, `Add credit or raise your limit at ${title}`), outOfQuota: true };
 }
 
 /** Whether another model might answer. A spent budget and a refused key hold for all of them. */

@@ -16,7 +16,7 @@ const rates = {
   cacheWrite1h: rate.optional().describe('The dollars for a million tokens that are cached for an hour'),
 };
 
-export const priceSchema = z.strictObject({
+const priceSchema = z.strictObject({
   ...rates,
   long: z
     .strictObject({

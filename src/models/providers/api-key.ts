@@ -31,6 +31,8 @@ interface Options extends Pick<Provider, 'title' | 'protocols' | 'byNameOnly'> {
   keys: KeyKind[];
   /** Variables that ask for a cloud that is not supported, each with the cloud's name. */
   unsupportedClouds?: Record<string, string>;
+  /** What it does in a way of its own. */
+  particular?(usual: ProviderConfig): Partial<ProviderConfig>;
 }
 
 const headerName = z.string().regex(/^[\w-]+$/, 'is not the name of a header');
@@ -75,7 +77,10 @@ export function apiKeyProvider(options: Options): Provider<Settings> {
       (it) => !refused.some((setting) => it[setting]),
       `takes ${accepted.join(' or ')}, not ${refused.join(' or ')}`,
     ),
-    configure: (settings, env) => configure(options, settings, env),
+    configure(settings, env) {
+      const usual = configure(options, settings, env);
+      return { ...usual, ...options.particular?.(usual) };
+    },
   };
 }
 
@@ -158,6 +163,8 @@ export function urlOr(address: string | undefined, fallback: string): URL {
 export function under({ origin, pathname }: URL, route: string): { origin: string; path: string } {
   return { origin, path: pathname.replace(/\/+$/, '') + route };
 }
+
+export const NO_LOGIN: Login = { secrets: [], authorize: (request) => request.headers };
 
 /** A key in one header. In `authorization`, it is a bearer token. */
 export function keyLogin(key: string, header = 'authorization'): Login {

@@ -1,7 +1,9 @@
 import { z } from 'zod';
 import { credentialSourceSchema, describeSource, readCredential } from '../../host/credentials.js';
 import { EnvironmentError } from '../../util/errors.js';
-import { headersSchema, keyLogin, parseBaseUrl, urlOr, withHeaders } from './api-key.js';
+import { fatal } from '../failure.js';
+import { headersSchema, keyLogin, urlOr, withHeaders } from './api-key.js';
+import { baseUrlOf, firstGiven, keyIn } from './cloud.js';
 import { entraLogin } from './entra.js';
 import { placeholderFor, underV1 } from './openai-style.js';
 import type { Provider } from './provider.js';
@@ -21,20 +23,16 @@ export const azure: Provider<z.output<typeof settings>> = {
   byNameOnly: true,
   settings,
   configure({ baseUrl, apiKey, headers }, env) {
-    const address = (baseUrl || env.AZURE_OPENAI_ENDPOINT)?.trim();
-    const key = apiKey ?? (env.AZURE_OPENAI_API_KEY?.trim() ? { env: 'AZURE_OPENAI_API_KEY' } : undefined);
-    const url = urlOr(address, EXAMPLE);
+    const address = firstGiven(['models.azure.baseUrl', baseUrl], ['AZURE_OPENAI_ENDPOINT'], env);
+    const key = apiKey ?? keyIn('AZURE_OPENAI_API_KEY', env)?.source;
+    const url = urlOr(address?.value, EXAMPLE);
     const endpoint = () => {
       if (!address)
         throw new EnvironmentError(
           'There is no Azure OpenAI endpoint.',
           `Set AZURE_OPENAI_ENDPOINT to ${EXAMPLE}.`,
         );
-      const given = parseBaseUrl(
-        address,
-        baseUrl ? 'models.azure.baseUrl' : 'AZURE_OPENAI_ENDPOINT',
-        EXAMPLE,
-      );
+      const given = baseUrlOf(address, EXAMPLE);
       given.pathname = given.pathname.replace(/(\/openai(\/v1)?)?\/*$/, '/openai/v1');
       return given;
     };
@@ -52,9 +50,7 @@ export const azure: Provider<z.output<typeof settings>> = {
       },
       price: (model, prices) => prices.find(model, { seller: 'azure' }),
       explain: ({ code, message }) =>
-        code === 'DeploymentNotFound'
-          ? { kind: 'fatal', message, cure: "Give the model as its deployment's name, then resume." }
-          : undefined,
+        code === 'DeploymentNotFound' ? fatal(message, "Give the model as its deployment's name") : undefined,
     };
   },
 };

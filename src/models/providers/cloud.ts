@@ -11,9 +11,8 @@ import type { HostEnv } from '../../host/paths.js';
 import { EnvironmentError, orUndefined } from '../../util/errors.js';
 import type { Json } from '../../util/json.js';
 import { forbidden } from '../refusal.js';
-import type { ModelFailure } from '../types.js';
-import { headersSchema, isOn, keyLogin, parseBaseUrl, withHeaders } from './api-key.js';
-import type { ApiCall, Login, ProviderConfig, ProviderError } from './provider.js';
+import { headersSchema, isOn, keyLogin, NO_LOGIN, parseBaseUrl, withHeaders } from './api-key.js';
+import type { ApiCall, Login, ProviderConfig } from './provider.js';
 
 /** Claude Code's variables that say which models to use and how. They hold no secret, so a sandbox gets them. */
 const PASSED_VARIABLE =
@@ -55,11 +54,13 @@ interface CloudOptions {
   library: { source: string; login(): Promise<Login> };
   /** The variables that make Claude Code speak this cloud's dialect to the gateway. */
   variables(key: string, gatewayUrl: string): Record<string, string>;
+  /** Rewrites a call, for a cloud whose API is not Anthropic's own. */
+  prepare?(call: ApiCall): ApiCall;
 }
 
 type CommonConfig = Pick<
   ProviderConfig,
-  'credentialSource' | 'hosts' | 'subscription' | 'placeholder' | 'readLogin' | 'modelFor'
+  'credentialSource' | 'hosts' | 'subscription' | 'placeholder' | 'readLogin' | 'modelFor' | 'prepare'
 >;
 
 export function cloudConfig(options: CloudOptions): CommonConfig {
@@ -76,7 +77,7 @@ export function cloudConfig(options: CloudOptions): CommonConfig {
 
   async function login(): Promise<Login> {
     if (key) return keyLogin(await readCredential(key.source, env), key.header);
-    return byGateway ? { secrets: [], authorize: (request) => request.headers } : library.login();
+    return byGateway ? NO_LOGIN : library.login();
   }
 
   return {
@@ -96,6 +97,12 @@ export function cloudConfig(options: CloudOptions): CommonConfig {
       const asked = model ?? env.ANTHROPIC_MODEL?.trim() ?? '';
       const family = asked.replace(/\[1m\]$/, '').toUpperCase();
       return env[`ANTHROPIC_DEFAULT_${family}_MODEL`]?.trim() || asked || undefined;
+    },
+
+    prepare(call) {
+      // No cloud lists its models at Anthropic's route.
+      if (call.method === 'GET') throw forbidden('model-route', `${title} has no list of models.`);
+      return options.prepare?.(call) ?? call;
     },
 
     async readLogin() {
@@ -159,13 +166,4 @@ export function withVersionInBody(call: ApiCall, firstVersion: string): ApiCall 
   const anthropic_version =
     call.body?.anthropic_version ?? (version === '2023-06-01' ? firstVersion : version);
   return { ...call, headers, body: { ...call.body, anthropic_version } };
-}
-
-/** No cloud lists its models at Anthropic's route. */
-export function refuseListing({ method }: ApiCall, title: string): void {
-  if (method === 'GET') throw forbidden('model-route', `${title} has no list of models.`);
-}
-
-export function fatal({ message }: ProviderError, cure: string): ModelFailure {
-  return { kind: 'fatal', message, cure: `${cure}, then resume.` };
 }

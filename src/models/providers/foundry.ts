@@ -1,18 +1,17 @@
 import type { z } from 'zod';
 import { credentialSourceSchema } from '../../host/credentials.js';
 import { EnvironmentError } from '../../util/errors.js';
+import { fatal } from '../failure.js';
 import { CLOUDS } from '../sign-in/index.js';
 import { under } from './api-key.js';
 import {
   baseUrlOf,
   cloudConfig,
   cloudSettings,
-  fatal,
   firstGiven,
   foundOr,
   keyIn,
   label,
-  refuseListing,
   requireLabel,
 } from './cloud.js';
 import { entraLogin } from './entra.js';
@@ -69,24 +68,19 @@ export const foundry: Provider<z.output<typeof schema>> = {
       }),
       url,
       locate: (route) => under(base(), route),
-      prepare(call) {
-        refuseListing(call, title);
-        return call;
-      },
       explain,
     };
   },
 };
 
-const explain: ProviderConfig['explain'] = (error) => {
-  const { status, detail, message } = error;
+const explain: ProviderConfig['explain'] = ({ status, detail, message }) => {
   // Foundry says how long to wait only in words.
   const seconds = /(?:wait|retry after) (\d+) seconds?/i.exec(detail)?.[1];
   if (status === 429 && seconds)
     return { kind: 'rate-limit', message, retryAt: Date.now() + 1000 * Number(seconds) };
-  if (status === 401) return fatal(error, CLOUDS.azure.cure);
+  if (status === 401) return fatal(message, CLOUDS.azure.cure);
   if (status === 403)
-    return fatal(error, 'Give this identity the role "Cognitive Services User" on the resource');
+    return fatal(message, 'Give this identity the role "Cognitive Services User" on the resource');
   if (status !== 404) return undefined;
-  return fatal(error, 'Deploy the model in the resource, and give the name of the deployment as the model');
+  return fatal(message, 'Deploy the model in the resource, and give the name of the deployment as the model');
 };

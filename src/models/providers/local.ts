@@ -4,7 +4,7 @@ import { EnvironmentError } from '../../util/errors.js';
 import { count } from '../../util/units.js';
 import { withMaxTokens } from '../protocols/chat.js';
 import { CONTEXT_VARIABLE } from '../variables.js';
-import { keyLogin, parseBaseUrl, urlOr } from './api-key.js';
+import { keyLogin, NO_LOGIN, parseBaseUrl, urlOr } from './api-key.js';
 import { placeholderFor, rewriting, underV1 } from './openai-style.js';
 import type { Provider } from './provider.js';
 
@@ -37,8 +37,7 @@ export const local: Provider<z.output<typeof settings>> = {
         return { key, env: { ...env, [CONTEXT_VARIABLE]: String(contextTokens) } };
       },
       locate: (route) => underV1(addressOf(baseUrl, apiKey !== undefined), route),
-      readLogin: async () =>
-        apiKey ? keyLogin(await readCredential(apiKey, env)) : { secrets: [], authorize: (it) => it.headers },
+      readLogin: async () => (apiKey ? keyLogin(await readCredential(apiKey, env)) : NO_LOGIN),
       prepare: rewriting(withMaxTokens),
       price: (model, prices) =>
         CLOUD_MODEL.test(model) ? prices.find(model, { unlisted: true }) : { input: 0, output: 0 },

@@ -1,6 +1,6 @@
 import type { Json } from '../../util/json.js';
 import { keyVariableOf } from '../variables.js';
-import { parseBaseUrl, under } from './api-key.js';
+import { under } from './api-key.js';
 import type { ApiCall, ProviderConfig } from './provider.js';
 
 /** What the providers that speak OpenAI's APIs have in common. */
@@ -19,10 +19,6 @@ export function placeholderFor(name: string): ProviderConfig['placeholder'] {
 /** The address of a route under a base URL that ends where OpenAI's has `/v1`. */
 export function underV1(base: URL, route: string) {
   return under(base, route.slice('/v1'.length));
-}
-
-export function locateAt(address: string, setting: string, example: string): ProviderConfig['locate'] {
-  return (route) => underV1(parseBaseUrl(address, setting, example), route);
 }
 
 export function rewriting(rewrite: (body: Json) => Json): (call: ApiCall) => ApiCall {

@@ -5,7 +5,7 @@ import { placeholderFor, rewriting } from './openai-style.js';
 /** Some of these refuse the output limit under its older name. */
 const OWN_MODEL = /(^|\/)(gpt-(?!oss)|chatgpt-|o\d|ft:)/;
 
-const byKey = apiKeyProvider({
+export const openai = apiKeyProvider({
   name: 'openai',
   title: 'OpenAI',
   protocols: ['responses', 'chat'],
@@ -16,12 +16,7 @@ const byKey = apiKeyProvider({
     { setting: 'apiKey', variable: 'OPENAI_API_KEY', prefix: 'sk-proj-', header: 'authorization' },
     { setting: 'bearerToken', variable: 'OPENAI_API_KEY', prefix: 'sk-proj-', header: 'authorization' },
   ],
-});
-
-export const openai: typeof byKey = {
-  ...byKey,
-  configure: (...given) => ({
-    ...byKey.configure(...given),
+  particular: () => ({
     placeholder: placeholderFor('openai'),
     // The base URL may be another maker's, which would ignore the newer name and so pass the limit.
     prepare: rewriting((body) => (OWN_MODEL.test(String(body.model)) ? body : withMaxTokens(body))),
@@ -29,4 +24,4 @@ export const openai: typeof byKey = {
     holdTo: ({ fast }, body) =>
       fast && (body.service_tier || 'auto') === 'auto' ? { ...body, service_tier: 'default' } : body,
   }),
-};
+});

@@ -1,4 +1,5 @@
 import type { ModelSecretVariable } from '../../host/keys.js';
+import { fatal } from '../failure.js';
 import { scaled } from '../prices.js';
 import { withMaxTokens } from '../protocols/chat.js';
 import { apiKeyProvider } from './api-key.js';
@@ -19,20 +20,19 @@ interface Router {
 }
 
 function router({ keyVariable: variable, ...options }: Router, particular: Partial<ProviderConfig>) {
-  const keys = [{ setting: 'apiKey', variable, prefix: 'sk-', header: 'authorization' } as const];
-  const byKey = apiKeyProvider({ ...options, protocols: ['chat'], byNameOnly: true, keys });
-  const configure: typeof byKey.configure = (...given) => {
-    const config = byKey.configure(...given);
-    return {
-      ...config,
+  return apiKeyProvider({
+    ...options,
+    protocols: ['chat'],
+    byNameOnly: true,
+    keys: [{ setting: 'apiKey', variable, prefix: 'sk-', header: 'authorization' }],
+    particular: ({ credentialSource, url }) => ({
       // For an operator with no key, it is a host like any other.
-      hosts: config.credentialSource ? [config.url.host] : [],
+      hosts: credentialSource ? [url.host] : [],
       placeholder: placeholderFor(options.name),
       prepare: rewriting(withMaxTokens),
       ...particular,
-    };
-  };
-  return { ...byKey, configure };
+    }),
+  });
 }
 
 export const openrouter = router(
@@ -54,11 +54,7 @@ export const openrouter = router(
     }),
     explain: ({ status, detail, message }) =>
       status === 404 && /max.price/i.test(detail)
-        ? {
-            kind: 'fatal',
-            message,
-            cure: `Give today's price under "models.prices" in your config, then resume.`,
-          }
+        ? fatal(message, `Give today's price under "models.prices" in your config`)
         : undefined,
   },
 );
@@ -75,7 +71,7 @@ export const litellm = router(
     // It reports a key's spent budget as a bad request, or as a rate limit.
     explain: ({ detail, message }) =>
       /budget has been exceeded|ExceededBudget/i.test(detail)
-        ? { kind: 'fatal', message, cure: "Have your key's budget raised in LiteLLM, then resume." }
+        ? fatal(message, "Have your key's budget raised in LiteLLM")
         : undefined,
   },
 );

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import type { HostEnv } from '../../host/paths.js';
 import { EnvironmentError } from '../../util/errors.js';
+import { fatal } from '../failure.js';
 import { makersName, undated } from '../model-names.js';
 import { CLOUDS, signIn } from '../sign-in/index.js';
 import { keyLogin, under } from './api-key.js';
@@ -8,12 +9,10 @@ import {
   baseUrlOf,
   cloudConfig,
   cloudSettings,
-  fatal,
   firstGiven,
   foundOr,
   type Given,
   label,
-  refuseListing,
   requireLabel,
   withVersionInBody,
 } from './cloud.js';
@@ -75,6 +74,19 @@ export const vertex: Provider<z.output<typeof schema>> = {
           CLOUD_ML_REGION: STAND_IN.region,
           ANTHROPIC_AUTH_TOKEN: key,
         }),
+        prepare(asked) {
+          const call = withVersionInBody(asked, 'vertex-2023-10-16');
+          const { model, ...body } = call.body;
+          const models = modelsPath(encodeURIComponent(project()), regionOf(String(model)));
+          if (call.target.includes('/count_tokens'))
+            return { ...call, target: `${models}/count-tokens:rawPredict` };
+          const id = encodeURIComponent(String(model)).replaceAll('%40', '@');
+          return {
+            ...call,
+            body,
+            target: `${models}/${id}:${body.stream ? 'streamRawPredict' : 'rawPredict'}`,
+          };
+        },
       }),
       url: urlOf(''),
       urlOf,
@@ -84,20 +96,6 @@ export const vertex: Provider<z.output<typeof schema>> = {
       locate(route) {
         project();
         return under(baseOf(/\/locations\/([^/]+)/.exec(route)?.[1] ?? regionOf('')), route);
-      },
-      prepare(asked) {
-        refuseListing(asked, title);
-        const call = withVersionInBody(asked, 'vertex-2023-10-16');
-        const { model, ...body } = call.body;
-        const models = modelsPath(encodeURIComponent(project()), regionOf(String(model)));
-        if (call.target.includes('/count_tokens'))
-          return { ...call, target: `${models}/count-tokens:rawPredict` };
-        const id = encodeURIComponent(String(model)).replaceAll('%40', '@');
-        return {
-          ...call,
-          body,
-          target: `${models}/${id}:${body.stream ? 'streamRawPredict' : 'rawPredict'}`,
-        };
       },
       explain,
     };
@@ -116,15 +114,15 @@ const dialect: Dialect = {
   },
 };
 
-const explain: ProviderConfig['explain'] = (error) => {
-  if (error.status === 401) return fatal(error, CLOUDS.google.cure);
-  if (error.status === 403)
+const explain: ProviderConfig['explain'] = ({ status, code, message }) => {
+  if (status === 401) return fatal(message, CLOUDS.google.cure);
+  if (status === 403)
     return fatal(
-      error,
+      message,
       'Enable the Vertex AI API in the project, and give this identity roles/aiplatform.user',
     );
-  if (error.status !== 404 && error.code !== 'FAILED_PRECONDITION') return undefined;
-  return fatal(error, 'Enable the model in Model Garden, and set CLOUD_ML_REGION to a region that has it');
+  if (status !== 404 && code !== 'FAILED_PRECONDITION') return undefined;
+  return fatal(message, 'Enable the model in Model Garden, and set CLOUD_ML_REGION to a region that has it');
 };
 
 async function googleLogin(project: string, env: HostEnv): Promise<Login> {

@@ -1,17 +1,16 @@
 import { z } from 'zod';
+import { fatal } from '../../failure.js';
 import { CLOUDS } from '../../sign-in/index.js';
 import { isOn, under } from '../api-key.js';
 import {
   baseUrlOf,
   cloudConfig,
   cloudSettings,
-  fatal,
   firstGiven,
   foundOr,
   keyIn,
   label,
   passedVariables,
-  refuseListing,
   requireLabel,
 } from '../cloud.js';
 import type { Provider, ProviderConfig } from '../provider.js';
@@ -87,6 +86,11 @@ export const bedrock: Provider<z.output<typeof schema>> = {
           ANTHROPIC_BEDROCK_MANTLE_BASE_URL: gatewayUrl,
         }),
       }),
+      prepare(call) {
+        const model = ownId(String(call.body?.model));
+        if (isMantle(model) && !call.inDialect) return { ...call, body: { ...call.body, model } };
+        return toInvokeModel(call, model);
+      },
     });
     return {
       ...common,
@@ -106,30 +110,23 @@ export const bedrock: Provider<z.output<typeof schema>> = {
         return prices.find(id, { regional: !/(^|\/)global\./.test(id) });
       },
       locate: (route) => under(baseOf(route ? route.startsWith('/v1/') : !hasInvoke), route),
-      prepare(call) {
-        refuseListing(call, title);
-        const model = ownId(String(call.body?.model));
-        if (isMantle(model) && !call.inDialect) return { ...call, body: { ...call.body, model } };
-        return toInvokeModel(call, model);
-      },
       saysExpired: (status, headers) => status === 403 && EXPIRED.test(String(headers['x-amzn-errortype'])),
       explain,
     };
   },
 };
 
-const explain: ProviderConfig['explain'] = (error) => {
-  const { status, code, detail, message } = error;
-  if (status === 401 || EXPIRED.test(code)) return fatal(error, CLOUDS.aws.cure);
+const explain: ProviderConfig['explain'] = ({ status, code, detail, message }) => {
+  if (status === 401 || EXPIRED.test(code)) return fatal(message, CLOUDS.aws.cure);
   if (code === 'InvalidSignatureException')
-    return fatal(error, "Check this machine's clock, the region and the secret key");
+    return fatal(message, "Check this machine's clock, the region and the secret key");
   if (status === 403)
-    return fatal(error, 'Let this identity invoke the model: docs/providers.md lists the IAM actions');
+    return fatal(message, 'Let this identity invoke the model: docs/providers.md lists the IAM actions');
   if (status === 404)
-    return fatal(error, 'Enable the model for your account in this region, in the Bedrock console');
+    return fatal(message, 'Enable the model for your account in this region, in the Bedrock console');
   if (status === 400 && /model identifier|inference profile|not allowed for this account/i.test(detail))
     return fatal(
-      error,
+      message,
       'Name an inference profile that this region has, such as global.anthropic.claude-opus-5-6',
     );
   if (code === 'ServiceQuotaExceededException') return { kind: 'rate-limit', message };

@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { isObject, type Json } from '../../../util/json.js';
 import { omit } from '../../../util/objects.js';
 import type { ModelFailure } from '../../types.js';
-import { keyLogin, urlOr } from '../api-key.js';
-import { locateAt, placeholderFor, rewriting } from '../openai-style.js';
+import { keyLogin, parseBaseUrl, urlOr } from '../api-key.js';
+import { placeholderFor, rewriting, underV1 } from '../openai-style.js';
 import type { Provider, ProviderError } from '../provider.js';
 import { loginFile, SIGN_IN } from './stored.js';
 
@@ -45,7 +45,7 @@ export const chatgpt: Provider<z.output<typeof chatGptSettings>> = {
       url,
       hosts: [url.host],
       placeholder: placeholderFor('chatgpt'),
-      locate: locateAt(baseUrl, 'models.chatgpt.baseUrl', API),
+      locate: (route) => underV1(parseBaseUrl(baseUrl, 'models.chatgpt.baseUrl', API), route),
       async readLogin(refused) {
         const { currentGrant } = await import('./refresh.js');
         const { accessToken, refreshToken, expiresAt, email } = await currentGrant(env, refused?.secrets[0]);
