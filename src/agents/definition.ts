@@ -58,10 +58,13 @@ export interface ParsedEvent {
 export type ExitReport = Pick<AgentOutcome, 'ending' | 'detail' | 'reportedUsd'>;
 
 export const FINISHED: ExitReport = { ending: 'finished', detail: 'finished' };
-export const CUT_OFF: ExitReport = {
-  ending: 'failed',
-  detail: 'failed: its reply reached the limit on output',
-};
+export const OUT_OF_TURNS: ExitReport = { ending: 'max-turns', detail: 'used all of its turns' };
+export const INTERRUPTED: ExitReport = { ending: 'failed', detail: 'was interrupted' };
+export const CUT_OFF = failure('its reply reached the limit on output');
+
+export function failure(why: string): ExitReport {
+  return { ending: 'failed', detail: `failed: ${why}` };
+}
 
 /** The settings that every built-in agent honours. */
 export const COMMON_SETTINGS: AgentDefinition['settings'] = ['model', 'fallbackModel', 'effort', 'bare'];

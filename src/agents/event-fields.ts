@@ -23,6 +23,11 @@ export function notice(text: string): ParsedEvent {
   return { activities: [{ kind: 'notice', text }] };
 }
 
+/** Something that the agent said, unless it is blank. */
+export function said(text: string): ParsedEvent {
+  return text.trim() ? { activities: [{ kind: 'text', text }], message: text } : {};
+}
+
 /** A path from the root of the repository. Paths outside the workspace stay as they are. */
 export function pathOf(value: unknown): string {
   const path = textOf(value);

@@ -4,7 +4,7 @@ import type { Shell } from '../../sandbox/types.js';
 import { truncate } from '../../util/format.js';
 import { type Json, objectOf } from '../../util/json.js';
 import type { ActivityLog } from '../activity-log.js';
-import { CUT_OFF, type ExitReport, FINISHED } from '../definition.js';
+import { CUT_OFF, type ExitReport, FINISHED, failure, INTERRUPTED, OUT_OF_TURNS } from '../definition.js';
 import { objectsOf, textOf } from '../event-fields.js';
 import { EventReader } from '../event-reader.js';
 import { gateFiles } from '../gate.js';
@@ -20,9 +20,9 @@ const PROTOCOL_VERSION = 1;
 const ENDINGS = new Map<unknown, ExitReport>([
   ['end_turn', FINISHED],
   ['max_tokens', CUT_OFF],
-  ['max_turn_requests', { ending: 'max-turns', detail: 'used all of its turns' }],
+  ['max_turn_requests', OUT_OF_TURNS],
   ['refusal', { ending: 'failed', detail: 'refused the task' }],
-  ['cancelled', { ending: 'failed', detail: 'was interrupted' }],
+  ['cancelled', INTERRUPTED],
 ]);
 
 /** Runs a program that speaks the Agent Client Protocol on its stdio, for one conversation. */
@@ -119,8 +119,4 @@ function answer(method: string, { options }: Json): object | undefined {
   return {
     outcome: allow ? { outcome: 'selected', optionId: textOf(allow.optionId) } : { outcome: 'cancelled' },
   };
-}
-
-function failure(why: string): ExitReport {
-  return { ending: 'failed', detail: `failed: ${why}` };
 }

@@ -1,6 +1,6 @@
 import { type Json, objectOf } from '../../util/json.js';
 import type { ParsedEvent } from '../definition.js';
-import { objectsOf, pathOf, textIn, textOf } from '../event-fields.js';
+import { objectsOf, pathOf, said, textIn, textOf } from '../event-fields.js';
 import { AGENT_LIMITS } from '../limits.js';
 import { summarize, ToolCalls } from '../tool-calls.js';
 import type { Activity } from '../types.js';
@@ -29,7 +29,7 @@ export class Updates {
   endMessage(): ParsedEvent {
     const text = this.#said;
     this.#said = '';
-    return text.trim() ? { activities: [{ kind: 'text', text }], message: text } : {};
+    return said(text);
   }
 
   #readCall(update: Json): Activity[] {

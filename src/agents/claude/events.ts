@@ -1,5 +1,12 @@
 import { type Json, objectOf } from '../../util/json.js';
-import type { ExitReport, ParsedEvent } from '../definition.js';
+import {
+  type ExitReport,
+  FINISHED,
+  failure,
+  INTERRUPTED,
+  OUT_OF_TURNS,
+  type ParsedEvent,
+} from '../definition.js';
 import { notice, objectsOf, textIn, textOf } from '../event-fields.js';
 import { GATE_COMPLAINT, GATE_NOTICE } from '../gate.js';
 import { summarize, ToolCalls } from '../tool-calls.js';
@@ -73,18 +80,17 @@ function readUser(event: Json, calls: ToolCalls): ParsedEvent {
 }
 
 function readResult(event: Json): ParsedEvent {
-  const report = reportOf(event);
-  if (typeof event.total_cost_usd === 'number') report.reportedUsd = event.total_cost_usd;
+  const { total_cost_usd: reportedUsd } = event;
+  const report = { ...reportOf(event), ...(typeof reportedUsd === 'number' && { reportedUsd }) };
   return { report, message: report.ending === 'finished' ? textOf(event.result) : undefined };
 }
 
 /** An API error arrives with the subtype `success`, and an interruption with exit code 0. */
 function reportOf(event: Json): ExitReport {
-  if (event.subtype === 'success' && !event.is_error) return { ending: 'finished', detail: 'finished' };
-  if (event.subtype === 'error_max_turns') return { ending: 'max-turns', detail: 'used all of its turns' };
-  if (textOf(event.terminal_reason).startsWith('aborted'))
-    return { ending: 'failed', detail: 'was interrupted' };
+  if (event.subtype === 'success' && !event.is_error) return FINISHED;
+  if (event.subtype === 'error_max_turns') return OUT_OF_TURNS;
+  if (textOf(event.terminal_reason).startsWith('aborted')) return INTERRUPTED;
   const errors = Array.isArray(event.errors) ? event.errors.map(textOf).join('; ') : '';
   const why = textOf(event.result) || errors || textOf(event.api_error_status) || textOf(event.subtype);
-  return { ending: 'failed', detail: `failed: ${why}` };
+  return failure(why);
 }

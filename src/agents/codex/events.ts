@@ -1,6 +1,6 @@
 import { type Json, objectOf } from '../../util/json.js';
-import type { ParsedEvent } from '../definition.js';
-import { objectsOf, pathOf, textOf } from '../event-fields.js';
+import { FINISHED, failure, type ParsedEvent } from '../definition.js';
+import { notice, objectsOf, pathOf, textOf } from '../event-fields.js';
 
 /** Reads one event of `codex exec --json`. */
 export function parseCodexEvent(event: Json): ParsedEvent {
@@ -15,11 +15,11 @@ export function parseCodexEvent(event: Json): ParsedEvent {
       return readCompleted(objectOf(event.item));
     case 'error':
       // This often only announces a retry. A real failure arrives as `turn.failed`.
-      return { activities: [{ kind: 'notice', text: textOf(event.message) }] };
+      return notice(textOf(event.message));
     case 'turn.completed':
-      return { report: { ending: 'finished', detail: 'finished' } };
+      return { report: FINISHED };
     case 'turn.failed':
-      return { report: { ending: 'failed', detail: `failed: ${textOf(objectOf(event.error).message)}` } };
+      return { report: failure(textOf(objectOf(event.error).message)) };
     default:
       return {};
   }
@@ -52,7 +52,7 @@ function readCompleted(item: Json): ParsedEvent {
     case 'error':
       // Codex warns of this flag at every start, and the user can do nothing about it.
       if (textOf(item.message).includes('--dangerously-bypass-hook-trust')) return {};
-      return { activities: [{ kind: 'notice', text: textOf(item.message) }] };
+      return notice(textOf(item.message));
     default:
       return {};
   }

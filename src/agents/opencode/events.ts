@@ -1,6 +1,6 @@
 import { type Json, objectOf } from '../../util/json.js';
-import { CUT_OFF, FINISHED, type ParsedEvent } from '../definition.js';
-import { notice, objectsOf, pathOf, textOf } from '../event-fields.js';
+import { CUT_OFF, FINISHED, failure, type ParsedEvent } from '../definition.js';
+import { notice, objectsOf, pathOf, said, textOf } from '../event-fields.js';
 import { summarize, ToolCalls } from '../tool-calls.js';
 import type { Activity } from '../types.js';
 
@@ -24,10 +24,8 @@ export function createOpenCodeParser(): (event: Json) => ParsedEvent {
         // Subagents are prompted too, in conversations of their own.
         sessionId ||= textOf(event.sessionID);
         return { sessionId, working: true };
-      case 'text': {
-        const text = textOf(part.text);
-        return text.trim() && !part.synthetic ? { activities: [{ kind: 'text', text }], message: text } : {};
-      }
+      case 'text':
+        return part.synthetic ? {} : said(textOf(part.text));
       case 'tool_start':
         return { activities: begin(calls, event, event.args) };
       case 'tool_use':
@@ -39,8 +37,7 @@ export function createOpenCodeParser(): (event: Json) => ParsedEvent {
         return part.reason === 'tool-calls' ? {} : { report: part.reason === 'length' ? CUT_OFF : FINISHED };
       case 'error': {
         const { name, data } = objectOf(event.error);
-        const why = textOf(objectOf(data).message) || textOf(name);
-        return { report: { ending: 'failed', detail: `failed: ${why}` } };
+        return { report: failure(textOf(objectOf(data).message) || textOf(name)) };
       }
       default:
         return {};

@@ -21,16 +21,17 @@ const BARE = {
 };
 
 /** OpenCode fetches its library for plugins into its config folder, unless the folder seems to have it. */
-export const NOTHING_TO_INSTALL = {
+const NOTHING_TO_INSTALL = {
   [`${CONFIG_DIR}/node_modules/.keep`]: '',
   [`${CONFIG_DIR}/package-lock.json`]: '{"packages":{"":{"dependencies":{"@opencode-ai/plugin":"*"}}}}',
 };
 
 /** OpenCode adds `$schema` to a config file that it can write, and that would pass for the agent's change. */
-const START = `for file in opencode.json* .opencode/opencode.json* ${WORKSPACE}/opencode.json* ${WORKSPACE}/.opencode/opencode.json*; do
+const SCRIPT = `for file in opencode.json* .opencode/opencode.json* ${WORKSPACE}/opencode.json* ${WORKSPACE}/.opencode/opencode.json*; do
   [ ! -f "$file" ] || grep -qF '"$schema"' "$file" || chmod a-w "$file"
 done
 exec "$@"`;
+const START = ['sh', '-c', SCRIPT, 'sh', `${AGENT_BIN}/opencode`];
 
 interface Client {
   /** One of the libraries that OpenCode has built in. */
@@ -70,23 +71,10 @@ export function launchOpenCode(
     // The host takes its own snapshots.
     snapshot: false,
   };
-  const argv = [
-    ...[
-      'sh',
-      '-c',
-      START,
-      'sh',
-      `${AGENT_BIN}/opencode`,
-      'run',
-      '--format=json',
-      '--auto',
-      `--model=${model}`,
-    ],
-    // Without a title, it pays a model to write one.
-    resume ? `--session=${resume}` : '--title=roundpen',
-  ];
+  // Without a title, it pays a model to write one.
+  const session = resume ? `--session=${resume}` : '--title=roundpen';
   return {
-    argv,
+    argv: [...START, 'run', '--format=json', '--auto', `--model=${model}`, session],
     env: { ...OFFLINE, ...(agent.bare && BARE), OPENCODE_CONFIG_CONTENT: JSON.stringify(config) },
     files: NOTHING_TO_INSTALL,
     sealed: { 'briefing.md': job.briefing, 'opencode.js': PLUGIN },

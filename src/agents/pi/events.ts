@@ -1,6 +1,6 @@
 import { type Json, objectOf } from '../../util/json.js';
-import { CUT_OFF, type ExitReport, FINISHED, type ParsedEvent } from '../definition.js';
-import { notice, objectsOf, textIn, textOf } from '../event-fields.js';
+import { CUT_OFF, type ExitReport, FINISHED, failure, INTERRUPTED, type ParsedEvent } from '../definition.js';
+import { notice, objectsOf, said, textIn, textOf } from '../event-fields.js';
 import { summarize, ToolCalls } from '../tool-calls.js';
 
 const EDITING_TOOLS = ['edit', 'write'];
@@ -20,8 +20,7 @@ export function createPiParser(): (event: Json) => ParsedEvent {
         if (message.role !== 'assistant') return {};
         lastReply = reportOf(message);
         const text = textIn(objectsOf(message.content).filter((part) => part.type === 'text'));
-        const isWhole = text.trim() && message.stopReason !== 'error';
-        return isWhole ? { activities: [{ kind: 'text', text }], message: text } : {};
+        return message.stopReason === 'error' ? {} : said(text);
       }
       case 'tool_execution_start': {
         const tool = textOf(event.toolName);
@@ -46,7 +45,7 @@ export function createPiParser(): (event: Json) => ParsedEvent {
 
 /** pi exits with code 0 after a failed model call, so only its last reply tells how it ended. */
 function reportOf({ stopReason, errorMessage }: Json): ExitReport {
-  if (stopReason === 'error') return { ending: 'failed', detail: `failed: ${textOf(errorMessage)}` };
-  if (stopReason === 'aborted') return { ending: 'failed', detail: 'was interrupted' };
+  if (stopReason === 'error') return failure(textOf(errorMessage));
+  if (stopReason === 'aborted') return INTERRUPTED;
   return stopReason === 'length' ? CUT_OFF : FINISHED;
 }
