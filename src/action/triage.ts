@@ -46,7 +46,7 @@ async function addLabels(api: Api, issue: number, wanted: string[]): Promise<voi
   const refused = wanted.filter((label) => !labels.includes(label));
   if (refused.length > 0)
     console.log(visibleLine(`These labels are not allowed, and were left out: ${refused.join(', ')}`));
-  if (labels.length > 0) await api.call(`POST /issues/${issue}/labels`, { labels }, z.unknown());
+  if (labels.length > 0) await api.write(`POST /issues/${issue}/labels`, { labels });
 }
 
 async function upsertComment(api: Api, issue: number, text: string): Promise<void> {
@@ -56,9 +56,5 @@ async function upsertComment(api: Api, issue: number, text: string): Promise<voi
   });
   // Anyone can write the marker, so only a bot's comment counts.
   const own = comments.find((it) => it.user?.type === 'Bot' && it.body?.startsWith(MARKER));
-  await api.call(
-    own ? `PATCH /issues/comments/${own.id}` : `POST /issues/${issue}/comments`,
-    { body },
-    z.unknown(),
-  );
+  await api.write(own ? `PATCH /issues/comments/${own.id}` : `POST /issues/${issue}/comments`, { body });
 }

@@ -1,4 +1,4 @@
-import type { ForgeClient, LineComment } from '../forges/forge.js';
+import type { CommitStatus, ForgeClient, LineComment } from '../forges/forge.js';
 import { keyOf, marked } from '../forges/own.js';
 import { writersAmong } from '../forges/writers.js';
 import { checksAtHead } from '../journal/record.js';
@@ -70,7 +70,7 @@ async function keysOn(forge: ForgeClient, pull: number): Promise<Set<string | un
 }
 
 /** The commit status for a run's head. A run with no checks, or one that did not finish, has earned no green mark. */
-export function statusOf(state: RunState): { passed: boolean; description: string } | undefined {
+export function statusOf(state: RunState): CommitStatus | undefined {
   const checks = checksAtHead(state);
   const passing = checks.filter(({ passed }) => passed).length;
   const passed = passing === checks.length;

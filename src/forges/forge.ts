@@ -45,7 +45,7 @@ export interface ForgeClient {
   /** What failed in CI at a head, with the log where there is one. */
   failedChecks(head: PullHead): Promise<FailedCheck[]>;
   /** Sets the commit's status that is called `STATUS_NAME`. */
-  setStatus(commit: string, status: { passed: boolean; description: string }): Promise<void>;
+  setStatus(commit: string, status: CommitStatus): Promise<void>;
   canWrite(user: string): Promise<boolean>;
   /** Who last added one of these labels, on a forge whose webhooks do not say which label changed. */
   lastLabelling?(issue: number, labels: string[]): Promise<{ id: number; by: string } | undefined>;
@@ -101,6 +101,11 @@ export interface Review {
   commit: string;
   body: string;
   comments: LineComment[];
+}
+
+export interface CommitStatus {
+  passed: boolean;
+  description: string;
 }
 
 export interface FailedCheck {

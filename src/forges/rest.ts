@@ -103,7 +103,8 @@ export async function openRest(
   return {
     token,
     close: () => dispatcher.destroy(),
-    text: async (route: string, json?: object) => (await send(route, json)).text,
+    text: async (route: string) => (await send(route)).text,
+    write: async (route: string, json: object) => void (await send(route, json)),
     call: async <T>(route: string, schema: z.ZodType<T>, json?: object) =>
       parse(schema, (await send(route, json)).text),
 

@@ -2,10 +2,9 @@ import { z } from 'zod';
 import type { HostEnv } from '../../host/paths.js';
 import { ForgeError, onStatus } from '../error.js';
 import { type Comment, type ForgeClient, isPullAt, type Project } from '../forge.js';
-import { account, FAILED_STATES, pull as gitHubPull, issue } from '../github/schemas.js';
-import { STATUS_NAME } from '../own.js';
+import { account, FAILED_STATES, pull as gitHubPull, issue, statusFields } from '../github/schemas.js';
 import { openRest, type Rest } from '../rest.js';
-import { commitId, listOf, optionalText } from '../schemas.js';
+import { branchTip, defaultBranch, listOf, optionalText } from '../schemas.js';
 import { withRef } from './head.js';
 
 const pull = gitHubPull.transform((it) => ({ ...it, head: withRef(it.head) }));
@@ -44,15 +43,10 @@ export async function connect(project: Project, env: HostEnv, signal?: AbortSign
     env,
     signal,
   );
-  const write = async (route: string, body: object) => void (await api.text(route, body));
   return {
     gitLogin: { site: new URL(project.site.url).origin, username: 'roundpen', password: api.token },
-    defaultBranch: async () =>
-      (await api.call('GET', z.object({ default_branch: z.string() }))).default_branch,
-    async tipOf(branch) {
-      const tip = z.object({ commit: z.object({ id: commitId }) });
-      return (await api.call(`GET /branches/${encodeURIComponent(branch)}`, tip)).commit.id;
-    },
+    defaultBranch: () => api.call('GET', defaultBranch),
+    tipOf: (branch) => api.call(`GET /branches/${encodeURIComponent(branch)}`, branchTip),
     issue: async (number) => ({
       ...(await api.call(`GET /issues/${number}`, issue)),
       comments: await commentsAt(api, `/issues/${number}/comments`),
@@ -64,10 +58,10 @@ export async function connect(project: Project, env: HostEnv, signal?: AbortSign
         await api.list('GET /pulls?state=open&sort=recentupdate', z.array(pull.optional().catch(undefined)))
       ).find((it) => it && isPullAt(it, wanted)),
     openDraft: (draft) => api.call('POST /pulls', pull, { ...draft, title: `WIP: ${draft.title}` }),
-    describe: (number, body) => write(`PATCH /pulls/${number}`, { body }),
+    describe: (number, body) => api.write(`PATCH /pulls/${number}`, { body }),
     comments: (number) => comments(api, number),
     async review(number, { commit, body, comments }) {
-      await write(`POST /pulls/${number}/reviews`, {
+      await api.write(`POST /pulls/${number}/reviews`, {
         event: 'COMMENT',
         commit_id: commit,
         body,
@@ -79,12 +73,7 @@ export async function connect(project: Project, env: HostEnv, signal?: AbortSign
       (await api.list(`GET /commits/${commit}/status`, statuses))
         .filter(({ status }) => FAILED_STATES.includes(status))
         .map(({ context, description }) => ({ name: context, report: description })),
-    setStatus: (commit, { passed, description }) =>
-      write(`POST /statuses/${commit}`, {
-        state: passed ? 'success' : 'failure',
-        context: STATUS_NAME,
-        description,
-      }),
+    setStatus: (commit, status) => api.write(`POST /statuses/${commit}`, statusFields(status)),
     canWrite: (user) => canWrite(api, user),
     async lastLabelling(number, labels) {
       const wanted = labels.map((it) => it.toLowerCase());

@@ -63,18 +63,20 @@ export async function openApi(project: string, env: HostEnv, signal?: AbortSigna
     throw new ForgeError(`${baseUrl} does not answer as GitHub does.`, 'Check GITHUB_API_URL.');
   };
 
+  async function call<T>(route: string, schema: z.ZodType<T>, parameters: object = {}): Promise<T> {
+    // A write that failed on the server may still have taken effect, so only reads are repeated.
+    const request = route.startsWith('GET') ? {} : { retries: 0 };
+    const { data } = await octokit.request(fullRoute(route), { ...parameters, request }).catch(fail);
+    return parse(schema, data);
+  }
+
   return {
     /** The site that the API belongs to, such as `github.com`. */
     host,
     token,
     close: () => dispatcher.destroy(),
-
-    async call<T>(route: string, parameters: object, schema: z.ZodType<T>): Promise<T> {
-      // A write that failed on the server may still have taken effect, so only reads are repeated.
-      const request = route.startsWith('GET') ? {} : { retries: 0 };
-      const { data } = await octokit.request(fullRoute(route), { ...parameters, request }).catch(fail);
-      return parse(schema, data);
-    },
+    call,
+    write: async (route: string, body: object) => void (await call(route, z.unknown(), body)),
 
     /** Asks the GraphQL API, where `$owner` and `$name` are the repository's. */
     async query<T>(query: string, variables: object, schema: z.ZodType<T>): Promise<T> {

@@ -39,7 +39,7 @@ export async function failedChecks(api: Api, commit: string): Promise<FailedChec
         app?.slug === 'github-actions' &&
         index < MAX_LOGS &&
         (await api
-          .call(`GET /actions/jobs/${id}/logs`, {}, log)
+          .call(`GET /actions/jobs/${id}/logs`, log)
           .catch(onStatus([403, 404, 410], '(The log is not available.)')));
       return {
         name,

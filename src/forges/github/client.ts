@@ -10,13 +10,13 @@ import {
   type Project,
   type Review,
 } from '../forge.js';
-import { STATUS_NAME } from '../own.js';
-import { commitId, optionalText } from '../schemas.js';
+import { commitId, defaultBranch, optionalText } from '../schemas.js';
 import { type Api, openApi } from './api.js';
 import { failedChecks } from './checks.js';
-import { account, issue, pull } from './schemas.js';
+import { account, issue, pull, statusFields } from './schemas.js';
 import { resolvedThreads } from './threads.js';
 
+const branchTip = z.object({ commit: z.object({ sha: commitId }) }).transform((it) => it.commit.sha);
 const comment = z.object({
   id: z.number(),
   body: optionalText,
@@ -34,45 +34,31 @@ const comment = z.object({
 
 export async function connect(project: Project, env: HostEnv, signal?: AbortSignal): Promise<ForgeClient> {
   const api = await openApi(project.name, await withSite(project, env), signal);
-  const write = async (route: string, body: object) => void (await api.call(route, body, z.unknown()));
   return {
     gitLogin: { site: `https://${api.host}`, username: 'x-access-token', password: api.token },
-    defaultBranch: async () =>
-      (await api.call('GET', {}, z.object({ default_branch: z.string() }))).default_branch,
-    tipOf: async (branch) =>
-      (
-        await api.call(
-          'GET /branches/{branch}',
-          { branch },
-          z.object({ commit: z.object({ sha: commitId }) }),
-        )
-      ).commit.sha,
+    defaultBranch: () => api.call('GET', defaultBranch),
+    tipOf: (branch) => api.call('GET /branches/{branch}', branchTip, { branch }),
     issue: async (number) => ({
-      ...(await api.call(`GET /issues/${number}`, {}, issue)),
+      ...(await api.call(`GET /issues/${number}`, issue)),
       comments: await comments(api, number, [`issues/${number}/comments`]),
     }),
-    pull: (number) => api.call(`GET /pulls/${number}`, {}, pull),
+    pull: (number) => api.call(`GET /pulls/${number}`, pull),
     async findPull(wanted) {
       const owner = project.name.split('/')[0];
       const pulls = await ('branch' in wanted
-        ? api.call('GET /pulls', { head: `${owner}:${wanted.branch}`, state: 'open' }, z.array(pull))
+        ? api.call('GET /pulls', z.array(pull), { head: `${owner}:${wanted.branch}`, state: 'open' })
         : api.list(`GET /commits/${wanted.commit}/pulls`, pull));
       return pulls.find((it) => isPullAt(it, wanted));
     },
-    openDraft: (draft) => api.call('POST /pulls', { ...draft, draft: true }, pull),
-    describe: (number, body) => write(`PATCH /pulls/${number}`, { body }),
+    openDraft: (draft) => api.call('POST /pulls', pull, { ...draft, draft: true }),
+    describe: (number, body) => api.write(`PATCH /pulls/${number}`, { body }),
     comments: (n) => comments(api, n, [`pulls/${n}/reviews`, `pulls/${n}/comments`, `issues/${n}/comments`]),
     review: (number, given) => review(api, number, given),
     failedChecks: ({ commit }) => failedChecks(api, commit),
-    setStatus: (commit, { passed, description }) =>
-      write(`POST /statuses/${commit}`, {
-        state: passed ? 'success' : 'failure',
-        context: STATUS_NAME,
-        description,
-      }),
+    setStatus: (commit, status) => api.write(`POST /statuses/${commit}`, statusFields(status)),
     async canWrite(user) {
       const { permission } = await api
-        .call('GET /collaborators/{user}/permission', { user }, z.object({ permission: z.string() }))
+        .call('GET /collaborators/{user}/permission', z.object({ permission: z.string() }), { user })
         .catch(onStatus([404], { permission: 'none' }));
       // GitHub reports the maintain role as write here, and triage as read.
       return ['admin', 'write'].includes(permission);
@@ -111,7 +97,7 @@ async function comments(api: Api, number: number, paths: string[]): Promise<Comm
 /** One line outside the diff fails the whole review, so after that each comment is tried by itself. */
 async function review(api: Api, number: number, { commit, body, comments }: Review): Promise<LineComment[]> {
   const post = (kind: string, fields: object) =>
-    api.call(`POST /pulls/${number}/${kind}`, { commit_id: commit, ...fields }, z.unknown());
+    api.write(`POST /pulls/${number}/${kind}`, { commit_id: commit, ...fields });
   const onNewSide = (it: LineComment) => ({ ...it, side: 'RIGHT' });
   const whole = { event: 'COMMENT', body };
   const isPlaced = (posting: Promise<unknown>) => posting.then(() => true, onStatus([422], false));

@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import type { PullHead } from '../../snapshot/fetch.js';
+import type { CommitStatus } from '../forge.js';
+import { STATUS_NAME } from '../own.js';
 import { commitId, optionalText, serial } from '../schemas.js';
 
 /** The shapes that GitHub's API and its webhooks share. Gitea's are modelled on them. */
@@ -25,3 +27,7 @@ export const pull = pullBranches
     const { state, title, body, html_url: url, base } = it;
     return { open: state === 'open', title, body, url, base: base.ref, head: headOf(it) };
   });
+
+export function statusFields({ passed, description }: CommitStatus) {
+  return { state: passed ? 'success' : 'failure', context: STATUS_NAME, description };
+}

@@ -15,7 +15,7 @@ import {
 } from '../forge.js';
 import { STATUS_NAME } from '../own.js';
 import { openRest, type Rest } from '../rest.js';
-import { commitId, optionalText } from '../schemas.js';
+import { branchTip, commitId, defaultBranch, optionalText } from '../schemas.js';
 import { headOf, requestBranches } from './head.js';
 
 /** The lowest role that may push. */
@@ -64,15 +64,10 @@ export async function connect(project: Project, env: HostEnv, signal?: AbortSign
     env,
     signal,
   );
-  const write = async (route: string, body: object) => void (await api.text(route, body));
   return {
     gitLogin: { site: new URL(project.site.url).origin, username: 'oauth2', password: api.token },
-    defaultBranch: async () =>
-      (await api.call('GET', z.object({ default_branch: z.string() }))).default_branch,
-    async tipOf(branch) {
-      const tip = z.object({ commit: z.object({ id: commitId }) });
-      return (await api.call(`GET /repository/branches/${encodeURIComponent(branch)}`, tip)).commit.id;
-    },
+    defaultBranch: () => api.call('GET', defaultBranch),
+    tipOf: (branch) => api.call(`GET /repository/branches/${encodeURIComponent(branch)}`, branchTip),
     async issue(number) {
       const { title, description: body } = await api.call(`GET /issues/${number}`, issue);
       return { title, body, comments: await comments(api, `/issues/${number}`) };
@@ -92,12 +87,12 @@ export async function connect(project: Project, env: HostEnv, signal?: AbortSign
         title: `Draft: ${title}`,
         description: body,
       }),
-    describe: (number, description) => write(`PUT /merge_requests/${number}`, { description }),
+    describe: (number, description) => api.write(`PUT /merge_requests/${number}`, { description }),
     comments: (number) => comments(api, `/merge_requests/${number}`),
     review: (number, given) => review(api, `/merge_requests/${number}`, given, signal),
     failedChecks: (head) => failedChecks(api, head),
     setStatus: (commit, { passed, description }) =>
-      write(`POST /statuses/${commit}`, {
+      api.write(`POST /statuses/${commit}`, {
         state: passed ? 'success' : 'failed',
         name: STATUS_NAME,
         description,
@@ -124,14 +119,14 @@ async function comments(api: Rest, subject: string): Promise<Comment[]> {
 }
 
 async function review(api: Rest, request: string, { commit, body, comments }: Review, signal?: AbortSignal) {
-  await api.text(`POST ${request}/notes`, { body });
+  await api.write(`POST ${request}/notes`, { body });
   const refs = comments.length > 0 && (await diffAt(api, request, commit, signal));
   if (!refs) return comments;
   const refused: LineComment[] = [];
   for (const comment of comments) {
     const { path, line, body } = comment;
     const position = { ...refs, position_type: 'text', old_path: path, new_path: path, new_line: line };
-    await api.text(`POST ${request}/discussions`, { body, position }).catch((error) => {
+    await api.write(`POST ${request}/discussions`, { body, position }).catch((error) => {
       refused.push(onStatus([400], comment)(error));
     });
   }
