@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { holderOf } from '../host/lock.js';
 import { type HostEnv, stateHome } from '../host/paths.js';
+import { writeWhole } from '../host/write-whole.js';
 import { codeOf, orUndefined, unlessMissing } from '../util/errors.js';
 import { newRunId } from './names.js';
 
@@ -80,8 +81,6 @@ export function loadSession(files: RunFiles): Buffer | undefined {
 
 /** Whole or not at all, so that a kill or a full disk leaves the last conversation as it was. */
 export function saveSession(files: RunFiles, session: Buffer | undefined): void {
-  if (session) {
-    writeFileSync(`${files.session}.draft`, session);
-    renameSync(`${files.session}.draft`, files.session);
-  } else rmSync(files.session, { force: true });
+  if (session) writeWhole(files.session, session);
+  else rmSync(files.session, { force: true });
 }

@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto';
-import { existsSync, mkdirSync, readdirSync, readFileSync, renameSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { writeWhole } from '../host/write-whole.js';
 import { cureOf, messageOf, orUndefined, UsageError, unlessMissing } from '../util/errors.js';
 import type { RunFiles } from './files.js';
 import { STEERING_EVENTS } from './steering-events.js';
@@ -27,11 +28,8 @@ export interface Letter {
 }
 
 export function post({ dir }: RunFiles, message: Message): Letter {
-  const inbox = join(dir, 'inbox');
-  mkdirSync(inbox, { recursive: true, mode: 0o700 });
-  const file = join(inbox, `${Date.now()}-${randomBytes(4).toString('hex')}.json`);
-  writeFileSync(`${file}.draft`, JSON.stringify({ format: FORMAT, message }), { mode: 0o600 });
-  renameSync(`${file}.draft`, file);
+  const file = join(dir, 'inbox', `${Date.now()}-${randomBytes(4).toString('hex')}.json`);
+  writeWhole(file, JSON.stringify({ format: FORMAT, message }));
   return {
     wasTaken() {
       if (existsSync(file)) return false;

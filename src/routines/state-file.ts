@@ -1,6 +1,5 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
-import { syncPath } from '../host/sync-path.js';
+import { readFileSync } from 'node:fs';
+import { writeWhole } from '../host/write-whole.js';
 import { EnvironmentError, messageOf, unlessMissing } from '../util/errors.js';
 
 /** Versioned JSON files, written atomically so that a power cut cannot damage them. */
@@ -8,12 +7,7 @@ import { EnvironmentError, messageOf, unlessMissing } from '../util/errors.js';
 const FORMAT = 1;
 
 export function writeStateFile(file: string, value: object): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.draft`;
-  writeFileSync(draft, JSON.stringify({ ...value, format: FORMAT }), { mode: 0o600 });
-  syncPath(draft);
-  renameSync(draft, file);
-  syncPath(dirname(file));
+  writeWhole(file, JSON.stringify({ ...value, format: FORMAT }), { durable: true });
 }
 
 export function readStateFile<T>(file: string): T | undefined {

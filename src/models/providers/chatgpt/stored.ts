@@ -1,8 +1,8 @@
-import { mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { type HostEnv, stateHome } from '../../../host/paths.js';
-import { syncPath } from '../../../host/sync-path.js';
+import { writeWhole } from '../../../host/write-whole.js';
 import { EnvironmentError, unlessMissing } from '../../../util/errors.js';
 import { parseLoosely } from '../../../util/json.js';
 
@@ -51,10 +51,5 @@ function read<T>(file: string, schema: z.ZodType<T>): T | undefined {
 
 /** A refresh token that was replaced is gone for good, so the new one is made durable at once. */
 function write(file: string, value: object): void {
-  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
-  const draft = `${file}.draft`;
-  writeFileSync(draft, JSON.stringify({ format: FORMAT, ...value }), { mode: 0o600 });
-  syncPath(draft);
-  renameSync(draft, file);
-  syncPath(dirname(file));
+  writeWhole(file, JSON.stringify({ format: FORMAT, ...value }), { durable: true });
 }
