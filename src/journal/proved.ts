@@ -138,10 +138,8 @@ function addMap(
   };
   if (held > 0) proved.push({ text: `A test fails when ${share(held)} is undone.` });
   const say = (pieces: Piece[], text: string) => {
-    const files = [...new Set(pieces.map(({ path }) => path))];
-    const places = files.map(
-      (path) => `${path} (${describePieces(pieces.filter((it) => it.path === path))})`,
-    );
+    const byFile = groupBy(pieces, ({ path }) => path);
+    const places = [...byFile].map(([path, some]) => `${path} (${describePieces(some)})`);
     if (pieces.length > 0) notProved.push({ text, names: listSome(places) });
   };
   say(untested, `No test notices when ${share(untested.length)} is undone.`);

@@ -1,8 +1,8 @@
 import { isIP } from 'node:net';
-import { hostOf, portOf } from '../host/proxy-env.js';
+import { hostOf } from '../host/proxy-env.js';
 import { UsageError } from '../util/errors.js';
 import type { FileRule, PolicyFile } from './file-schema.js';
-import { isLoopback } from './hostname.js';
+import { endpointOf, isLoopback } from './hostname.js';
 import { PHASES, type Policy, READ_METHODS, type Rule, type Scope } from './policy.js';
 import type { Phase } from './types.js';
 
@@ -35,10 +35,8 @@ export function compileFile(file: PolicyFile, from: string): Grants {
 
 /** A rule for `url`, with `suffix` after its path. */
 export function ruleFor(url: URL, suffix: string): FileRule {
-  return {
-    host: { name: hostOf(url).replace(/\.$/, ''), port: portOf(url) },
-    paths: [decodeURIComponent(url.pathname) + suffix],
-  };
+  const { host: name, port } = endpointOf(url);
+  return { host: { name, port }, paths: [decodeURIComponent(url.pathname) + suffix] };
 }
 
 export function requireEncryption(url: URL, from: string): void {

@@ -26,17 +26,18 @@ export function describePolicy({ allow, deny, model, ceiling }: Policy): string[
 
 /** The hosts that a sandbox may reach in one phase, as it names them. */
 export function hostsFor({ allow }: Policy, phase: Scope['phases'][number]): string[] {
-  const rules = allow.filter(({ phases }) => phases.includes(phase));
+  return hostsOf(allow.filter(({ phases }) => phases.includes(phase)));
+}
+
+function hostsOf(rules: Rule[]): string[] {
   return [...new Set(rules.map(({ host, ports }) => formatAuthority({ host, port: ports[0] ?? 443 }, 443)))];
 }
 
 function describeBuiltIn(name: string, rules: Rule[]): string {
-  const hosts = rules
-    .filter((it) => !it.mirror)
-    .map(({ host, ports }) => formatAuthority({ host, port: ports[0] ?? 443 }, 443));
+  const hosts = hostsOf(rules.filter((it) => !it.mirror));
   const repository = rules.find((it) => it.graphql)?.graphql;
   const credential = rules.find((it) => it.credential)?.credential;
-  const where = `${repository ? `${repository} at ` : ''}${[...new Set(hosts)].join(', ')}`;
+  const where = `${repository ? `${repository} at ` : ''}${hosts.join(', ')}`;
   return `${name}: read ${where}${describePhases(rules[0]?.phases ?? [])}${credential ? `, with ${describeCredential(credential)}` : ''}`;
 }
 

@@ -1,7 +1,7 @@
 import type { Iteration, RunState } from '../journal/state.js';
 
 /** Whether the iteration was rejected for a secret. Reviews get shared, so they show nothing that it wrote or said. */
-export function containedSecret({ vetoes }: Iteration): boolean {
+export function containedSecret({ vetoes }: Pick<Iteration, 'vetoes'>): boolean {
   return vetoes.some(({ kind }) => kind === 'secret');
 }
 

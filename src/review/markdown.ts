@@ -54,7 +54,7 @@ export function markdownSummary(state: RunState, findings: Finding[], allowed: s
     ),
     `### Findings: ${riskCountsOf(findings)}`,
     list(
-      findings.map((it, index) => findingItem(it, allowed, index < MAX_WITH_QUOTES)),
+      findings.map((it, index) => markdownFinding(it, allowed, index < MAX_WITH_QUOTES)),
       MAX_FINDINGS,
     ),
     ...section('Checks', list(checkItems(state), MAX_LINES)),
@@ -86,12 +86,8 @@ function list(items: string[], max: number): string {
   return [...items.slice(0, max), ...rest].map((item) => `- ${item}`).join('\n');
 }
 
-/** One finding, as a comment on its line. */
-export function markdownFinding(finding: Finding, allowed: string[]): string {
-  return findingItem(finding, allowed, true);
-}
-
-function findingItem(finding: Finding, allowed: string[], withQuotes: boolean): string {
+/** One finding, for the summary's list or as a comment on its line. */
+export function markdownFinding(finding: Finding, allowed: string[], withQuotes = true): string {
   const isAllowed = finding.risk === 'high' && allowed.includes(finding.kind);
   const risk = `**${finding.risk}**${isAllowed ? ` (the operator allows ${span(finding.kind)})` : ''}`;
   const place = placeOf(finding);

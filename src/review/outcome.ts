@@ -6,6 +6,7 @@ import { deliveredOf } from '../journal/standing.js';
 import { openDrafts, type RunState, type TaskState } from '../journal/state.js';
 import { isSuccess } from '../journal/status.js';
 import { formatUsd } from '../util/format.js';
+import { groupBy } from '../util/group-by.js';
 import { type Finding, RISKS } from './findings/types.js';
 import type { Moved } from './moved.js';
 
@@ -90,12 +91,9 @@ export function riskCountsOf(findings: Finding[]): string {
 }
 
 function tally(values: string[], order: readonly string[]): string {
-  const counts = [...new Set([...order, ...values])].map((name) => ({
-    name,
-    count: values.filter((value) => value === name).length,
-  }));
-  const present = counts.filter(({ count }) => count > 0);
-  return present.map(({ name, count }) => `${count} ${name}`).join(', ') || 'none';
+  const groups = groupBy(values, (value) => value);
+  const names = [...new Set([...order, ...values])].filter((name) => groups.has(name));
+  return names.map((name) => `${groups.get(name)?.length} ${name}`).join(', ') || 'none';
 }
 
 /** The failing checks, open tasks and unmet goal that keep the run from succeeding. */

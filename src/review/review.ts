@@ -4,7 +4,7 @@ import { whatWasProved } from '../journal/proved.js';
 import { recordOf } from '../journal/record.js';
 import { openDrafts, type RunState } from '../journal/state.js';
 import type { Store } from '../snapshot/types.js';
-import { loadDiff } from './diff/load.js';
+import { loadDiff, NO_LINES } from './diff/load.js';
 import type { FileDiff } from './diff/parse.js';
 import { summariseFile } from './diff/stat.js';
 import { type Finding, findingsIn } from './findings/index.js';
@@ -26,7 +26,7 @@ export async function reviewOf(state: RunState, store: Store, env?: HostEnv): Pr
   const files = await loadDiff(store, state.base, state.head);
   const draftFiles: Review['draftFiles'] = {};
   for (const { n, from, commit } of openDrafts(state))
-    draftFiles[n] = await loadDiff(store, from, commit, { limits: { perFile: 0, total: 0 } });
+    draftFiles[n] = await loadDiff(store, from, commit, { limits: NO_LINES });
   const moved = env && (await baseMoved(state, store, files, env));
   return { state, files, findings: await findingsIn(files, state, store), draftFiles, moved };
 }

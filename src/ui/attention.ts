@@ -53,7 +53,7 @@ function signOffs(state: RunState): Content {
 
 function denials(state: RunState): Content {
   const rows = openDenials(state).map(({ host, port, count, phases }) => {
-    const name = port === 443 ? host : formatAuthority({ host, port });
+    const name = formatAuthority({ host, port }, 443);
     return html`<form class="host" id="host-${shortHash(name)}" data-action="allow">${hidden('host', name)}
       <span class="grow"><code>${name}</code> <span class="dim">· ${plural(count, 'request')} (${phases.join(', ')})</span></span>
       <button aria-label="Allow for this run: ${name}">Allow for this run</button>${PROBLEM}

@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { NEVER_PUSHED } from '../deliver/allowed.js';
 import { branchOf } from '../deliver/delivery.js';
 import { workKey } from '../deliver/discard.js';
 import { unheeded } from '../journal/directions.js';
@@ -123,7 +124,7 @@ function pullDialog({ review, remote = 'origin' }: Situation): Html {
   const opened = review.state.deliveries.some(({ how }) => how === 'pr');
   // A file that missed its git filter may be a secret in the clear, and no tick sends that to a remote.
   const kinds = (risks: Finding[]) =>
-    [...new Set(risks.map(({ kind }) => kind))].filter((kind) => kind !== 'unfiltered').join(' ');
+    [...new Set(risks.map(({ kind }) => kind))].filter((kind) => kind !== NEVER_PUSHED).join(' ');
   return dialog({
     action: 'pr',
     opener: 'Pull request',

@@ -4,7 +4,7 @@ import { NEEDS } from '../journal/standing.js';
 import { type Html, html } from '../review/web/html.js';
 import { page } from '../review/web/page.js';
 import { filterField, noMatch, pill, sectionLink } from '../review/web/parts.js';
-import { omissionNote } from '../review/web/source.js';
+import { restNote } from '../review/web/source.js';
 import { listRoutines } from '../routines/status.js';
 import { messageOf } from '../util/errors.js';
 import { plural } from '../util/format.js';
@@ -52,7 +52,7 @@ export async function indexPage(site: Site, weights: Weights): Promise<string> {
     ${noMatch('run')}
     ${all.length === 0 && html`<p class="card empty">No runs yet. Start one with <code>roundpen run</code></p>`}
     ${present.map(([id, title, some]) => group(id, title, some.map(row)))}
-    ${all.length > MAX_RUNS && omissionNote(`This page leaves out ${plural(all.length - MAX_RUNS, 'more run')}`, 'ls --all')}
+    ${restNote(all.length - MAX_RUNS, 'run', 'ls --all')}
     ${problems.map((text) => html`<p class="omitted">${text}</p>`)}
   </div>${routinesSection(routines, nameOf, site)}`;
   const title = waiting.length > 0 ? `(${waiting.length}) Runs` : 'Runs';

@@ -3,7 +3,7 @@ import { pipeline } from 'node:stream/promises';
 import { changeMapAt } from '../../journal/proved.js';
 import { findRun } from '../../journal/runs.js';
 import { openDrafts, type RunState } from '../../journal/state.js';
-import { loadDiff } from '../../review/diff/load.js';
+import { loadDiff, NO_LINES } from '../../review/diff/load.js';
 import { rangeOf } from '../../review/diff/range.js';
 import { withRenames } from '../../review/diff/renames.js';
 import { summariseFile } from '../../review/diff/stat.js';
@@ -23,8 +23,6 @@ interface DiffOptions {
   raw?: boolean;
   json?: boolean;
 }
-
-const NO_LINES = { perFile: 0, total: 0 };
 
 export async function diff(first: string | undefined, rest: string[], options: DiffOptions): Promise<void> {
   const { env, stdout } = process;

@@ -9,6 +9,7 @@ import type { RunFiles } from '../../journal/files.js';
 import { Journal } from '../../journal/journal.js';
 import { JournalReader } from '../../journal/read.js';
 import { keptIterations, type RunState } from '../../journal/state.js';
+import { containedSecret } from '../../review/agent-text.js';
 import { storeOf } from '../../review/open.js';
 import { packHistory } from '../../snapshot/history.js';
 import { readCommits } from '../../snapshot/objects.js';
@@ -83,8 +84,7 @@ function exportableIn(state: RunState, headLine: Set<string>) {
   );
   return <T extends IterationOutcome>(iteration: T): T => {
     const isOnBase = state.iterations.find(({ n }) => n === iteration.n)?.base === state.base;
-    const heldSecret = iteration.vetoes.some(({ kind }) => kind === 'secret');
-    return isOnBase && !heldSecret && !remade.has(iteration.n)
+    return isOnBase && !containedSecret(iteration) && !remade.has(iteration.n)
       ? iteration
       : { ...iteration, commit: undefined };
   };

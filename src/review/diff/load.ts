@@ -4,6 +4,8 @@ import type { Store } from '../../snapshot/types.js';
 import { type DiffLimits, type FileDiff, linesOf, parsePatch, patchParser } from './parse.js';
 
 export const LIMITS: DiffLimits = { perFile: 16 * 2 ** 20, total: 128 * 2 ** 20 };
+/** For a caller that wants only the counts. */
+export const NO_LINES: DiffLimits = { perFile: 0, total: 0 };
 
 /** The change between two snapshots, line by line. */
 export async function loadDiff(

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { MODE } from '../../snapshot/objects.js';
 import { hiddenCharacters } from '../../util/visible.js';
 import { type DiffLine, type FileDiff, linesOfKind } from '../diff/parse.js';
 import { anyOf, findingAt, firstChange, isDocument } from './lines.js';
@@ -6,9 +7,6 @@ import type { Finding, Risk } from './types.js';
 
 /** Changes that are hard to see in a diff: links, modes, binaries and invisible characters. */
 
-const SYMLINK = '120000';
-const SUBMODULE = '160000';
-const EXECUTABLE = '100755';
 const MEDIA = /\.(png|jpe?g|gif|webp|avif|ico|bmp|woff2?|ttf|otf|mp[34]|wav|ogg|webm|pdf)$/i;
 // These reorder what is drawn, move a terminal's cursor, end a line for some readers only, or spell hidden text.
 const DECEPTIVE = /[\p{Cc}\u2028\u2029\u202A-\u202E\u2066-\u2069\u3164\uFFA0\u{E0000}-\u{E01EF}]/u;
@@ -29,7 +27,7 @@ export function concealed(file: FileDiff): Finding[] {
   if (hiddenCharacters(path).length > 0) {
     findings.push(about('invisible', 'high', "The file's name holds invisible characters"));
   }
-  if (after.mode === SYMLINK) {
+  if (after.mode === MODE.link) {
     const evidence = linesOfKind(file, 'added')[0]?.text;
     const leaves = evidence === undefined || leavesRepository(path, evidence);
     const message = leaves
@@ -37,11 +35,11 @@ export function concealed(file: FileDiff): Finding[] {
       : 'A symbolic link was added or changed';
     return [...findings, about('symlink', 'high', message, { evidence })];
   }
-  if (after.mode === SUBMODULE) {
+  if (after.mode === MODE.submodule) {
     const message = 'A submodule points at a commit that no check has seen';
     return [...findings, about('submodule', 'high', message, { evidence: after.id })];
   }
-  if (after.mode === EXECUTABLE && before?.mode !== EXECUTABLE) {
+  if (after.mode === MODE.program && before?.mode !== MODE.program) {
     findings.push(
       about('mode', 'medium', before ? 'The file was made executable' : 'A new file is executable'),
     );

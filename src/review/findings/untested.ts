@@ -1,12 +1,13 @@
 import { changeMapAt, describePieces } from '../../journal/proved.js';
 import type { RunState } from '../../journal/state.js';
+import { groupBy } from '../../util/group-by.js';
 import type { Finding } from './types.js';
 
 /** One finding for each file with changed lines that no test holds. */
 export function untestedChanges(state: RunState, commit: string): Finding[] {
   const untested = changeMapAt(state, commit)?.untested ?? [];
-  return [...new Set(untested.map(({ path }) => path))].map((file) => {
-    const pieces = untested.filter(({ path }) => path === file).sort((a, b) => a.line - b.line);
+  return [...groupBy(untested, ({ path }) => path)].map(([file, pieces]) => {
+    pieces.sort((a, b) => a.line - b.line);
     return {
       kind: 'untested-change',
       risk: 'low',

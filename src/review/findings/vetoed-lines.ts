@@ -1,6 +1,7 @@
 import type { Iteration } from '../../journal/state.js';
 import type { Store } from '../../snapshot/types.js';
 import { loadDiff } from '../diff/load.js';
+import type { FileDiff } from '../diff/parse.js';
 import { placeIn } from './lines.js';
 import type { Finding } from './types.js';
 
@@ -19,7 +20,7 @@ export async function withVetoedLines(
   const vetoed = iterations.filter(
     ({ n, commit }) => commit && findings.some((it) => lacksLine(it) && it.iteration === n),
   );
-  const diffs = new Map<number | undefined, Awaited<ReturnType<typeof loadDiff>>>();
+  const diffs = new Map<number | undefined, FileDiff[]>();
   for (const { n, parent, commit = parent, vetoes } of vetoed.slice(-MAX_ITERATIONS)) {
     const paths = vetoes.flatMap(({ path }) => path ?? []);
     // A vetoed path can be one that git refuses even to look for.

@@ -1,4 +1,4 @@
-import { proofLists } from '../../journal/proved.js';
+import { type ProofLine, proofLists } from '../../journal/proved.js';
 import type { RunState } from '../../journal/state.js';
 import type { Style } from '../../util/style.js';
 import { oneLine } from './marks.js';
@@ -8,9 +8,10 @@ export function proofLines(state: RunState, style: Style): string[] {
   return proofLists(state).flatMap(({ title, holds, claims }) => [
     '',
     style.bold(title),
-    ...claims.map(({ text, names }) => {
-      const about = names ? `  ${style.cyan(oneLine(names, 300))}` : '';
-      return `  ${holds ? style.green('✓') : style.yellow('?')} ${text}${about}`;
-    }),
+    ...claims.map((claim) => `  ${holds ? style.green('✓') : style.yellow('?')} ${claimText(claim, style)}`),
   ]);
+}
+
+export function claimText({ text, names }: ProofLine, style: Style): string {
+  return names ? `${text}  ${style.cyan(oneLine(names, 300))}` : text;
 }

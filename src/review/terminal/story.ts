@@ -8,6 +8,7 @@ import { formatAuthority } from '../../policy/hostname.js';
 import { listSome, plural, truncate } from '../../util/format.js';
 import type { Style } from '../../util/style.js';
 import { oneLine, quoteLines } from './marks.js';
+import { claimText } from './proof.js';
 
 /** The parts of a review that tell the run's story: what was asked, what waits for an answer, and what is claimed. */
 
@@ -81,7 +82,7 @@ export function waitingLines(state: RunState, style: Style): string[] {
 }
 
 export function measuredLines({ measured }: Digest, style: Style): string[] {
-  return measured.map(({ text, names }) => `  ${text}${names ? `  ${style.cyan(oneLine(names, 300))}` : ''}`);
+  return measured.map((claim) => `  ${claimText(claim, style)}`);
 }
 
 export function claimLines({ claims }: Digest, style: Style): string[] {

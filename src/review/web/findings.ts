@@ -1,5 +1,4 @@
 import { isSuccess } from '../../journal/status.js';
-import { plural } from '../../util/format.js';
 import { type Finding, placeOf, quotesOf } from '../findings/types.js';
 import { riskCountsOf } from '../outcome.js';
 import type { Review } from '../review.js';
@@ -7,7 +6,7 @@ import { pathsOf } from './diff.js';
 import { type Html, html } from './html.js';
 import { fileAnchor } from './marks.js';
 import { pill, section } from './parts.js';
-import { omissionNote } from './source.js';
+import { restNote } from './source.js';
 
 const MAX_FINDINGS = 500;
 
@@ -30,11 +29,9 @@ export function findingsSection(review: Review): Html {
       <code class="place">${placeOf(finding)}</code>
     </a>`;
   });
-  const rest = findings.length - rows.length;
   return section('findings', 'Findings', rows.length > 0 && riskCountsOf(findings), [
     rows.length > 0 ? html`<div class="card">${rows}</div>` : noFindings(review),
-    rest > 0 &&
-      omissionNote(`This page leaves out ${plural(rest, 'more finding')}`, `review ${state.id} --json`),
+    restNote(findings.length - rows.length, 'finding', `review ${state.id} --json`),
   ]);
 }
 

@@ -2,7 +2,6 @@ import type { Run } from '../../journal/runs.js';
 import { openDrafts, type RunState } from '../../journal/state.js';
 import type { Range } from '../../snapshot/diff.js';
 import type { Veto } from '../../snapshot/types.js';
-import { plural } from '../../util/format.js';
 import { containedSecret } from '../agent-text.js';
 import type { FileDiff } from '../diff/parse.js';
 import { totalOf } from '../diff/stat.js';
@@ -12,7 +11,7 @@ import { checkView } from './checks.js';
 import { type DiffView, diffView, pathsOf } from './diff.js';
 import { type Content, type Html, html } from './html.js';
 import { output, scrollingOutput } from './parts.js';
-import { omissionNote, type Source } from './source.js';
+import { omissionNote, restNote, type Source } from './source.js';
 import { transcriptView } from './transcript-view.js';
 import { readTranscript } from './transcripts.js';
 
@@ -105,12 +104,8 @@ function changeView(files: FileDiff[], view: DiffView): Content {
   const shown = files.filter(
     (file, at) => at < view.lines / 10 || pathsOf(file).some((it) => vetoed.has(it)),
   );
-  const rest = files.length - shown.length;
   const command = `diff ${view.source.id} --iteration ${view.iteration}`;
-  return [
-    diffView(shown, view),
-    rest > 0 && omissionNote(`This page leaves out ${plural(rest, 'more file')}`, command),
-  ];
+  return [diffView(shown, view), restNote(files.length - shown.length, 'file', command)];
 }
 
 function transcriptOf(run: Run, n: number, { source, transcript: size }: IterationView): Html {

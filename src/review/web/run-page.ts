@@ -1,6 +1,5 @@
 import { changeMapAt } from '../../journal/proved.js';
 import { titleOf } from '../../journal/title.js';
-import { plural } from '../../util/format.js';
 import { totalOf } from '../diff/stat.js';
 import type { Review } from '../review.js';
 import { checksSection, networkSection, recordSection } from './audit.js';
@@ -12,7 +11,7 @@ import { type Marks, shortHash } from './marks.js';
 import { nextSection, progressSection } from './overview.js';
 import { type Page, type PageKind, page } from './page.js';
 import { filterField, noMatch, pill, section, sectionLink } from './parts.js';
-import { omissionNote, type Source } from './source.js';
+import { restNote, type Source } from './source.js';
 import { summaryHeader } from './summary.js';
 
 const MAX_FILES = 10_000;
@@ -90,7 +89,6 @@ function changesSection(review: Review, view: DiffView): Html {
   const { state, files } = review;
   const flagged = new Set(view.findings.map(({ file }) => file));
   const shown = files.filter((file, at) => at < MAX_FILES || pathsOf(file).some((path) => flagged.has(path)));
-  const rest = files.length - shown.length;
   return section('changes', 'Changes', files.length > 0 && totalOf(files), [
     html`<div class="tools" id="tools" data-head="${diffVersion(review)}" ${files.length < 2 && 'hidden'}>
       ${filterField('Filter files')}
@@ -100,6 +98,6 @@ function changesSection(review: Review, view: DiffView): Html {
     noMatch('file'),
     files.length === 0 && html`<p class="dim">The run has no accepted change.</p>`,
     diffView(shown, view),
-    rest > 0 && omissionNote(`This page leaves out ${plural(rest, 'more file')}`, `diff ${state.id}`),
+    restNote(files.length - shown.length, 'file', `diff ${state.id}`),
   ]);
 }

@@ -1,4 +1,5 @@
 import type { CheckLogs } from '../../journal/check-logs.js';
+import { plural } from '../../util/format.js';
 import { type Content, type Html, html } from './html.js';
 
 /** Where a run's page gets what is not in the journal. */
@@ -34,4 +35,9 @@ export function leftOut({ link }: Source, what: string, command: string): Html {
 /** Says that something is left out, and where all of it is. */
 export function omissionNote(what: string, command: string): Html {
   return html`<p class="omitted">${what}. To see all of it, run <code>roundpen ${command}</code></p>`;
+}
+
+/** The same for the `count` things that a list has no room for, if there are any. */
+export function restNote(count: number, noun: string, command: string): Content {
+  return count > 0 && omissionNote(`This page leaves out ${plural(count, `more ${noun}`)}`, command);
 }

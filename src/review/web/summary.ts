@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
-import { digestOf } from '../../journal/digest.js';
+import { type Digest, digestOf } from '../../journal/digest.js';
 import { type ProofLine, proofLists } from '../../journal/proved.js';
-import { deliveredOf, openQuestions } from '../../journal/standing.js';
+import { type Delivered, deliveredOf, openQuestions } from '../../journal/standing.js';
 import { openDrafts, type RunState } from '../../journal/state.js';
 import { isSuccess } from '../../journal/status.js';
 import { formatDuration, listSome, truncate } from '../../util/format.js';
@@ -14,8 +14,6 @@ import { costOf, endingStep, outcomeOf, tokensOf, verdictsOf } from '../outcome.
 import type { Review } from '../review.js';
 import { type Content, type Html, html } from './html.js';
 import { advice, callout, pill, scrollingOutput, statusPill, time } from './parts.js';
-
-type Digest = ReturnType<typeof digestOf>;
 
 const MAX_CLAIMS = 8;
 const MAX_TEXT_LENGTH = 200_000;
@@ -47,7 +45,7 @@ export function summaryHeader({ state, files, moved }: Review, attention: Conten
   </header>`;
 }
 
-export function deliveredPill(delivered: ReturnType<typeof deliveredOf>): Content {
+export function deliveredPill(delivered: Delivered | undefined): Content {
   return delivered && pill('delivered', delivered.current ? 'delivered' : 'partly delivered');
 }
 

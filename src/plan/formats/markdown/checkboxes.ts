@@ -1,3 +1,4 @@
+import { groupBy } from '../../../util/group-by.js';
 import type { Item } from './items.js';
 import { certainIdOf, idOf, isOptionalBox, kindOf, numberOf } from './labels.js';
 import { Outline } from './outline.js';
@@ -48,12 +49,11 @@ function isNumberedUnder(line: Line, parent: Line): boolean {
 /** `T1` is an id. So is `AUTH-1` or `B2`, if another task starts in the same way with another number. */
 function withLikelyIds(items: Item[]): Item[] {
   const candidates = new Set(items.flatMap(({ text }) => idOf(text) ?? []));
-  const counts = new Map<string, number>();
-  for (const id of candidates) counts.set(kindOf(id), (counts.get(kindOf(id)) ?? 0) + 1);
+  const byKind = groupBy([...candidates], kindOf);
   const taken = new Set(items.map(({ id }) => id));
   return items.map((item) => {
     const id = idOf(item.text);
-    if (!id || taken.has(id) || (kindOf(id) !== 'T' && counts.get(kindOf(id)) === 1)) return item;
+    if (!id || taken.has(id) || (kindOf(id) !== 'T' && byKind.get(kindOf(id))?.length === 1)) return item;
     taken.add(id);
     return { ...item, id };
   });

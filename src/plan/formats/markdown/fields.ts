@@ -59,7 +59,7 @@ function commandIn(text: string): string | undefined {
   return (double ?? single)?.trim();
 }
 
-export function dedent(lines: Line[]): string {
+function dedent(lines: Line[]): string {
   const margin = lines.reduce(
     (least, { text, indent }) => (text ? Math.min(least, indent) : least),
     Infinity,
