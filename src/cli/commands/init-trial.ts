@@ -6,11 +6,10 @@ import { startRun } from '../../runs/start.js';
 import { openEngine } from '../../sandbox/open.js';
 import { openRepository } from '../../snapshot/repository.js';
 import { RoundpenError, SecurityError } from '../../util/errors.js';
-import { visibleLine } from '../../util/visible.js';
 import { measureAndForget } from '../process/dry-run.js';
 import { confirmAtTerminal } from '../view/confirm.js';
 import { liveListener } from '../view/live.js';
-import { progress } from '../view/output.js';
+import { progress, warn } from '../view/output.js';
 
 /** Runs setup and the checks of the loop that `init` wrote. The files stand whatever happens, so nothing here fails `init`. */
 export async function tryLoop(
@@ -22,7 +21,7 @@ export async function tryLoop(
   try {
     // These name what a Compose file or a dev container must do without, so they are said even with no engine.
     const { warnings } = loadLoop(await openRepository(cwd, env), {});
-    for (const warning of warnings) progress(`warning: ${visibleLine(warning)}`);
+    for (const warning of warnings) warn(warning);
     await openEngine({ ...loadOperatorConfig(env), env });
 
     const live = liveListener();

@@ -1,7 +1,7 @@
 import { type Ask, type InitOptions, initialise } from '../../init/index.js';
 import { shellQuote } from '../../util/shell.js';
 import { visible, visibleLine } from '../../util/visible.js';
-import { alignColumns, print, progress } from '../view/output.js';
+import { alignColumns, print, progress, warn } from '../view/output.js';
 
 export async function init(options: InitOptions & { yes?: boolean; run?: boolean }): Promise<void> {
   const interactive = !options.yes && process.stdin.isTTY && process.stderr.isTTY;
@@ -13,7 +13,7 @@ export async function init(options: InitOptions & { yes?: boolean; run?: boolean
     ask,
   );
 
-  for (const warning of warnings) progress(`warning: ${visibleLine(warning)}`);
+  for (const warning of warnings) warn(warning);
   const list = (names: string[]) => new Intl.ListFormat('en-GB').format(names);
   const using = adopted.length > 0 ? `, using your ${visibleLine(list(adopted))}` : '';
   const project = isNew ? `a new ${kind} project` : kind;

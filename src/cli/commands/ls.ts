@@ -7,16 +7,14 @@ import { openRepository } from '../../snapshot/repository.js';
 import { messageOf } from '../../util/errors.js';
 import { formatDuration, formatUsd } from '../../util/format.js';
 import { visibleLine } from '../../util/visible.js';
-import { alignColumns, print, printJson, progress } from '../view/output.js';
+import { alignColumns, print, printJson, progress, warn } from '../view/output.js';
 
 type LsFlags = { all?: boolean; json?: boolean; routines?: boolean };
 
 export async function ls({ all, json, routines }: LsFlags): Promise<void> {
   const root = all ? undefined : enclosingRoot(process.cwd());
   if (routines) return lsRoutines(root, json);
-  const every = await listRuns(process.env, (id, error) =>
-    progress(visibleLine(`warning: ${id}: ${messageOf(error)}`)),
-  );
+  const every = await listRuns(process.env, (id, error) => warn(`${id}: ${messageOf(error)}`));
   const runs = every.filter((run) => root === undefined || (run.repository === root && !run.parent));
   if (json) return printJson(runs);
   const standing = knownRoutines(root).filter(({ kind, live }) => live || kind === 'routine');
@@ -56,7 +54,7 @@ function row(run: RunSummary): string[] {
 
 /** The routines and intervals of the repository at `root`, or of every repository. */
 function knownRoutines(root: string | undefined): RoutineSummary[] {
-  const all = listRoutines(process.env, (error) => progress(visibleLine(`warning: ${messageOf(error)}`)));
+  const all = listRoutines(process.env, (error) => warn(messageOf(error)));
   return all.filter(({ repository }) => root === undefined || repository === root);
 }
 

@@ -12,7 +12,7 @@ import { openTrace } from '../../telemetry/index.js';
 import { UsageError } from '../../util/errors.js';
 import { visible, visibleLine } from '../../util/visible.js';
 import { confirmAtTerminal } from '../view/confirm.js';
-import { progress } from '../view/output.js';
+import { progress, warn } from '../view/output.js';
 
 const MAX_SESSION_MS = 12 * 3_600_000;
 
@@ -27,7 +27,6 @@ export async function shell(
   Object.assign(state, await refreeze(state, { env, confirm: confirmAtTerminal() }));
   const interactive = flags.command === undefined && stdin.isTTY && stdout.isTTY;
   const { signal } = new AbortController();
-  const warn = (text: string) => progress(`warning: ${visibleLine(text)}`);
   const trace = await openTrace(env, loadManaged(), { state, shell: true, warn });
   const services = await openRunServices({
     state,

@@ -10,7 +10,7 @@ import { messageOf, UsageError } from '../../util/errors.js';
 import { formatUsd, localDay } from '../../util/format.js';
 import { parseDuration } from '../../util/units.js';
 import { visibleLine } from '../../util/visible.js';
-import { alignColumns, print, printJson, progress } from '../view/output.js';
+import { alignColumns, print, printJson, progress, warn } from '../view/output.js';
 
 interface Options {
   by: string;
@@ -23,9 +23,7 @@ const UNKNOWN = '(unknown)';
 
 export async function spend(options: Options): Promise<void> {
   const [groups, since] = [groupsIn(options.by), firstDay(options.since)];
-  const all = await readSpend(process.env, since, (id, error) =>
-    progress(visibleLine(`warning: ${id}: ${messageOf(error)}`)),
-  );
+  const all = await readSpend(process.env, since, (id, error) => warn(`${id}: ${messageOf(error)}`));
   const rows = summed(all, groups);
   if (options.json) printJson({ schemaVersion: 1, since, rows, total: totalOf(rows) });
   else if (options.csv) print(...csvLines(rows, groups));

@@ -11,8 +11,7 @@ import { reviewOf } from '../../review/review.js';
 import { reportOf } from '../../review/web/report.js';
 import { streamPatch } from '../../snapshot/diff.js';
 import { codeOf, UsageError } from '../../util/errors.js';
-import { visibleLine } from '../../util/visible.js';
-import { progress, safeJson } from '../view/output.js';
+import { safeJson, warn } from '../view/output.js';
 
 const FILES = ['run.json', 'summary.md', 'report.html', 'change.patch', 'run.roundpen'] as const;
 
@@ -52,6 +51,6 @@ async function writeArtifacts(id: string, path: (name: (typeof FILES)[number]) =
     await chmod(path('run.roundpen'), 0o644);
   } catch (error) {
     if (!(error instanceof UsageError)) throw error;
-    progress(`warning: ${visibleLine(error.message)}`);
+    warn(error.message);
   }
 }

@@ -3,8 +3,7 @@ import type { Journal } from '../../journal/journal.js';
 import type { RunState } from '../../journal/state.js';
 import { Stopper } from '../../run/control.js';
 import { runToCompletion } from '../../runs/complete.js';
-import { visibleLine } from '../../util/visible.js';
-import { progress } from '../view/output.js';
+import { progress, warn } from '../view/output.js';
 import { keepHeapSmall } from './heap.js';
 
 const SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
@@ -54,7 +53,6 @@ export async function runWithSignals(
       Object.values(state.openSteps).some((iteration) => iteration !== undefined) ||
       Object.keys(state.stages).length > 0,
   });
-  const warn = (text: string) => progress(`warning: ${visibleLine(text)}`);
   await runToCompletion(journal, { env: process.env, stop: stopper, dryRun, quiet: dryRun, warn });
   if (state.status === 'interrupted') process.exitCode = exitCode();
   return state;

@@ -1,3 +1,5 @@
+import { visibleLine } from '../../util/visible.js';
+
 /** Results go to stdout, and progress to stderr. */
 
 export function print(...lines: string[]): void {
@@ -6,6 +8,10 @@ export function print(...lines: string[]): void {
 
 export function progress(...lines: string[]): void {
   process.stderr.write(`${lines.join('\n')}\n`);
+}
+
+export function warn(text: string): void {
+  progress(`warning: ${visibleLine(text)}`);
 }
 
 // JSON leaves these as they are, and a terminal or a CI log would act on them.
