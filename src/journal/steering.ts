@@ -7,13 +7,11 @@ import { endTask, openTask, taskState } from './task-state.js';
 
 /** Folds the operator's steering into a run's state. */
 
+type Judged = Pick<Iteration, 'verdict' | 'undone'>;
+
 /** The accepted iterations whose work the run still has. */
-export function keptIterations<T extends Pick<Iteration, 'verdict' | 'undone'>>({
-  iterations,
-}: {
-  iterations: T[];
-}): T[] {
-  return iterations.filter(({ verdict, undone }) => verdict === 'accepted' && !undone);
+export function keptIterations<T extends Judged>(run: { iterations: T[] }): T[] {
+  return run.iterations.filter(({ verdict, undone }) => verdict === 'accepted' && !undone);
 }
 
 export function direct(state: RunState, direction: Omit<Direction, 'after'>): void {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { DEFAULT_AGENT } from '../agents/registry.js';
 import { checkSize, readRepoFile, repoPath, requireYamlName } from '../host/repo-file.js';
 import { renderCommand } from '../plan/template.js';
 import { GATEWAY_PORT } from '../sandbox/layout.js';
@@ -180,7 +181,7 @@ function override(keys: Keys, given: Keys, file: LoopFile | undefined): Keys {
 
   const settings = overrides.agent;
   if (settings && typeof settings === 'object' && !('name' in settings || 'command' in settings)) {
-    const agent = keys.agent ?? 'claude';
+    const agent = keys.agent ?? DEFAULT_AGENT;
     merged.agent = { ...(typeof agent === 'string' ? { name: agent } : agent), ...settings };
   }
   const declared = Object.keys(Object(keys.args));
