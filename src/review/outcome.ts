@@ -167,7 +167,11 @@ export function nextSteps(state: RunState, findings: Finding[], moved?: Moved): 
       `resume ${id}`,
       'go on from the draft',
     ),
-    ...step(state.iterations.length, `resume ${id} --feedback "…"`, 'send it back with a note'),
+    ...step(
+      state.iterations.length > 0 && !state.loop.workflow,
+      `resume ${id} --feedback "…"`,
+      'send it back with a note',
+    ),
   ];
 }
 

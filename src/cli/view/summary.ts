@@ -63,13 +63,14 @@ function nextCommands(state: RunState): string[] {
   const { id, status, head, base, ending, egress } = state;
   const drafts = openDrafts(state);
   const changed = head !== base;
+  const isDeliverable = changed && status !== 'running' && status !== 'security';
   const commands = [
     status === 'running' && [`roundpen logs -f ${id}`, 'watch it'],
     status === 'running' && [`roundpen stop ${id}`, 'stop it after this iteration'],
     [`roundpen review ${id}`, 'what deserves a look'],
     changed && [`roundpen diff ${id}`, 'the whole change'],
     ...drafts.map(({ n }) => [`roundpen diff ${id} --iteration ${n}`, 'the unverified draft']),
-    changed && status !== 'running' && [`roundpen apply ${id}`, `put it on the branch roundpen/${id}`],
+    isDeliverable && [`roundpen apply ${id}`, `put it on the branch roundpen/${id}`],
     egress.some((it) => it.reason === 'no-rule') && [
       `roundpen policy suggest ${id}`,
       'rules for what was denied',
