@@ -198,6 +198,22 @@ test('a renamed test is a rename, and a CI file and a veto are named at the line
   ]);
 });
 
+test('a byte-order mark changes no finding about a manifest or a lockfile', async () => {
+  const files = (mark, version, script) => ({
+    'package.json': mark + json({ scripts: { test: script } }),
+    'lib/package.json': mark + npm({ a: version }),
+    'package-lock.json': mark + lock(entry('a', version)),
+  });
+  for (const mark of ['', '\uFEFF']) {
+    const run = await recordedRun(files(mark, '1.0.0', 'jest'), { loop: { tests: ['test'] } });
+    await run.iterate(files(mark, '1.1.0', 'jest --ci'));
+    expect(said(await findingsOf(run.state, run.store))).toEqual([
+      'medium lockfile: a 1.0.0 → 1.1.0',
+      'low dependency-updated: a 1.0.0 → 1.1.0',
+    ]);
+  }
+});
+
 test('the manual lists exactly the kinds that there are', () => {
   const [, section] = readFileSync(packageFile('docs/review.md'), 'utf8')
     .split(/^## /m)

@@ -114,7 +114,7 @@ export function changesAnythingElse(versions: Versions, testsAreJudged: boolean)
     return old.own !== now.own || now.shared.some((words) => words !== '' && !known.has(words));
   }
   const rest = (text: string) => {
-    const { scripts, ...keys } = JSON.parse(text.replace(/^\uFEFF/, '') || '{}');
+    const { scripts, ...keys } = JSON.parse(text || '{}');
     // Only what was read is set aside. A key that is written twice is read once, and installed from the other.
     const read = new Set([...dependenciesIn(path, text), ...installScripts(path, text)].map(withValue));
     const unread = (table: unknown, skips: (name: string) => boolean) =>

@@ -132,7 +132,8 @@ async function supplyChain(
   const general = runsLater(file);
   if (!file.after || file.binary || file.cut || !(isLockfile(path) || listsDependencies(path)))
     return general;
-  const text = async (at: string) => (await store.read(at, path))?.toString() ?? '';
+  // The decoder drops a byte-order mark, as package managers do.
+  const text = async (at: string) => new TextDecoder().decode(await store.read(at, path));
   const versions = { path, before: await text(state.base), after: await text(commit) };
   if (isLockfile(path)) {
     const details = [...lockfileFindings(file, versions.before), ...lockedChanges(file, versions)];
