@@ -33,7 +33,7 @@ export function describeError(error: unknown, separator = ' '): string {
 
 /** The `code` of a system error, such as `ENOENT`. */
 export function codeOf(error: unknown): string | undefined {
-  return error instanceof Error && 'code' in error ? String(error.code) : undefined;
+  return error instanceof Error && 'code' in error && error.code != null ? String(error.code) : undefined;
 }
 
 /** Runs `action`, and returns undefined if a file or folder that it needs does not exist. */

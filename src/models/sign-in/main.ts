@@ -16,7 +16,7 @@ const LIBRARIES: Record<keyof Clouds, () => Promise<Library>> = {
 function describe(error: unknown): string {
   const { status, $metadata } = objectOf(error);
   const answered = status ?? objectOf($metadata).httpStatusCode;
-  const notes = [codeOf(error), answered && `HTTP ${answered}`].filter((it) => it && it !== 'undefined');
+  const notes = [codeOf(error), answered && `HTTP ${answered}`].filter(Boolean);
   return messageOf(error) + (notes.length > 0 ? ` (${notes.join(', ')})` : '');
 }
 
