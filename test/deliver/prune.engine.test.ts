@@ -5,46 +5,7 @@ import { tarOf } from '../../src/sandbox/docker/image/archive.js';
 import { follow } from '../../src/sandbox/docker/image/follow.js';
 import { findImage } from '../../src/sandbox/docker/image/store.js';
 import { project } from '../support/cli.js';
-import { docker, until } from '../support/engine.js';
-import { tempDir } from '../support/temp.js';
-
-test('it removes old runs, but never a live one, and undelivered work only when told to', async () => {
-  const { env, roundpen, json } = project({ answer: '41\n' });
-  const flags = (command) => [
-    'run',
-    '-p',
-    'Go.',
-    '--command',
-    command,
-    '--check',
-    'grep 42 answer',
-    '--iterations',
-    '1',
-  ];
-  const { id: empty } = await json(...flags('true'));
-  const { id: waiting } = await json(...flags('echo 42 > answer'));
-  const { id: applied } = await json(...flags('echo 42 > answer'));
-  expect((await roundpen('apply', applied)).exitCode).toBe(0);
-  const live = roundpen(...flags('sleep 600'));
-  onTestFinished(() => live.kill('SIGTERM') && live);
-  const left = async () => (await json('ls')).map(({ status }) => status);
-  await until(async () => (await left()).includes('running'));
-
-  // Other tests share the engine, so this one keeps prune away from it.
-  env.DOCKER_HOST = `unix://${tempDir()}/none`;
-  const prune = (...args) => json('prune', '--older-than', '1ms', ...args);
-
-  expect(await json('prune')).toMatchObject({ runs: [], undelivered: [] });
-  expect(await prune('--dry-run')).toMatchObject({ dryRun: true, runs: [applied, empty] });
-  expect(await left()).toHaveLength(4);
-  expect(await prune()).toMatchObject({ runs: [applied, empty], undelivered: [waiting], images: [] });
-  expect((await roundpen('diff', waiting)).stdout).toContain('+42');
-  expect(await prune('--undelivered')).toMatchObject({
-    runs: [waiting],
-    stderr: expect.stringContaining('Still running'),
-  });
-  expect(await left()).toEqual(['running']);
-});
+import { docker } from '../support/engine.js';
 
 /** An empty image from long ago, so that an age can be chosen which spares those of other tests. */
 async function loadAncient(engine, tag) {
@@ -80,9 +41,4 @@ test("it removes roundpen's old images, and nobody else's", async () => {
   expect(await prune()).toContain('Removed 0 runs and 1 image');
   expect(await findImage(engine, ours)).toBeUndefined();
   expect(await findImage(engine, theirs)).toBeDefined();
-});
-
-test('an age needs its unit', async () => {
-  const { exitCode, stderr } = await project({}).roundpen('prune', '--older-than', '7');
-  expect({ exitCode, stderr }).toEqual({ exitCode: 2, stderr: expect.stringContaining('is not an age') });
 });

@@ -7,6 +7,8 @@ import { discardRun } from '../../src/deliver/discard.js';
 import { sortRuns } from '../../src/deliver/prune.js';
 import { squash } from '../../src/snapshot/transfer.js';
 import { project } from '../support/cli.js';
+import { recordedRun } from '../support/recorded-run.js';
+import { tempDir } from '../support/temp.js';
 import { finishedRun } from './finished-run.js';
 
 vi.mock('../../src/cli/view/confirm.js');
@@ -28,6 +30,34 @@ function setUp() {
     },
   };
 }
+
+test('prune removes old runs, but never a live one, and undelivered work only when told to', async () => {
+  // Other tests share the engine, so this one keeps prune away from it.
+  const noEngine = { DOCKER_HOST: `unix://${tempDir()}/none` };
+  const { dir, env, roundpen, json, end } = await recordedRun({ a: '1' }, { env: noEngine });
+  onTestFinished(() => end());
+  const run = async (steps) => (await finishedRun(dir, steps, { env })).id;
+  const [empty, waiting, applied] = [await run([]), await run([{ a: '42' }]), await run([{ a: '42' }])];
+  expect((await roundpen('apply', applied)).exitCode).toBe(0);
+  const left = async () => (await json('ls')).map(({ status }) => status);
+  const prune = (...args) => json('prune', '--older-than', '1ms', ...args);
+
+  expect(await json('prune')).toMatchObject({ runs: [], undelivered: [] });
+  expect(await prune('--dry-run')).toMatchObject({ dryRun: true, runs: [applied, empty] });
+  expect(await left()).toHaveLength(4);
+  expect(await prune()).toMatchObject({ runs: [applied, empty], undelivered: [waiting], images: [] });
+  expect((await roundpen('diff', waiting)).stdout).toContain('+42');
+  expect(await prune('--undelivered')).toMatchObject({
+    runs: [waiting],
+    stderr: expect.stringContaining('Still running'),
+  });
+  expect(await left()).toEqual(['running']);
+});
+
+test('an age needs its unit', async () => {
+  const { exitCode, stderr } = await project({}).roundpen('prune', '--older-than', '7');
+  expect({ exitCode, stderr }).toEqual({ exitCode: 2, stderr: expect.stringContaining('is not an age') });
+});
 
 test('a squashed run is delivered, also in an older journal, unless some of its work was left out', async () => {
   const { run, apply, prunable } = setUp();

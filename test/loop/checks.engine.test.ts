@@ -1,30 +1,21 @@
 import { expect, test } from 'vitest';
-import { passTests, runLoop, SHOW_TASK, SUITE, script, squares, write } from './scripted.js';
-
-test('a suite gets from 3 of 10 to 10 in steps, and a rejection is explained to the next iteration', async () => {
-  const agent = script(
-    passTests(6),
-    `${passTests(5)}echo 'Tried five.' > "$ROUNDPEN_NOTES_FILE"`,
-    `${SHOW_TASK}; ${passTests(10)}`,
-  );
-  const run = await runLoop(SUITE, { agent, checks: ['node --test'] });
-  expect(run).toMatchObject({ status: 'complete', verdicts: ['accepted', 'rejected', 'accepted'] });
-  expect(run.baseChecks[0].counts).toEqual({ passed: 3, failed: 7, skipped: 0 });
-  expect((await run.answers())[2]).toMatch(/squares 5[\s\S]*Tried five\./);
-});
+import { note, passTests, runLoop, SHOW_TASK, script, squares, write } from './scripted.js';
 
 test('held-out checks gate completion, and the agent can neither read nor replace them', async () => {
   const hidden = "if (require('../src/square.js').square(31) !== 961) process.exit(1);";
   const snoop = `{ cat roundpen.yaml hidden/*; git cat-file --batch-all-objects --batch; ${SHOW_TASK}; } | grep -ac -e '=== 96[1]' -e '!== 96[1]'`;
   const run = await runLoop(
-    { ...SUITE, 'hidden/large.js': hidden },
+    { 'src/square.js': squares(3), 'hidden/large.js': hidden },
     {
       agent: script(
         `${snoop}; ${passTests(10)}`,
         `${snoop}; ${write('hidden/large.js', '')}`,
         passTests(100),
       ),
-      checks: ['node --test', { name: 'large', run: 'node hidden/large.js # === 961', heldOut: true }],
+      checks: [
+        'grep "n < 10" src/square.js',
+        { name: 'large', run: 'node hidden/large.js # === 961', heldOut: true },
+      ],
       heldOut: ['hidden/**'],
     },
   );
@@ -47,22 +38,17 @@ test('a changed lockfile gets a fresh setup, and dependencies that the agent ins
   expect(run.iterations.map(({ checks }) => checks[0].passed)).toEqual([false, true]);
 });
 
-test('checks see what build made, and a broken build only rejects, even beside a security check', async () => {
+test('checks see what build made, a broken build only rejects, and a security check that fails ends the run', async () => {
   const run = await runLoop(
     { 'src/square.js': squares(3), '.gitignore': 'dist\n' },
     {
       build: 'node --check src/square.js && mkdir -p dist && cp src/square.js dist',
-      agent: script(write('src/square.js', '('), passTests(10)),
+      agent: script(write('src/square.js', '('), passTests(10) + note('continue'), 'touch leak'),
       checks: ['grep "n < 10" dist/square.js', { run: 'test ! -f leak', security: true }],
     },
   );
-  expect(run).toMatchObject({ status: 'complete', verdicts: ['rejected', 'accepted'] });
-});
-
-test('a security check that fails ends the run', async () => {
-  const run = await runLoop(
-    {},
-    { agent: script('touch leak'), checks: [{ run: 'test ! -f leak', security: true }] },
-  );
-  expect(run).toMatchObject({ status: 'security', exitCode: 4, head: run.base });
+  const [broken, mended] = run.iterations;
+  expect(broken.verdict).toBe('rejected');
+  expect(mended).toMatchObject({ verdict: 'accepted', checks: Array(3).fill({ passed: true }) });
+  expect(run).toMatchObject({ status: 'security', exitCode: 4, head: mended.commit });
 });

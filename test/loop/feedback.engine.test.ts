@@ -1,6 +1,5 @@
 import { expect, test } from 'vitest';
-import { TOOLS_IMAGE } from '../support/images.js';
-import { LINK_MODULES } from './calculator.js';
+import { RUNNERS_ON_PATH, TOOLS_IMAGE } from '../support/images.js';
 import { runLoop, SHOW_TASK, script, write } from './scripted.js';
 
 /** Runs the command that the task file offers for taking up the rejected change. */
@@ -11,15 +10,15 @@ test("under Jest with coverage, the agent and the person both get the failing te
   const run = await runLoop(
     {
       ...Object.fromEntries(modules),
-      '.gitignore': 'node_modules\ncoverage\n',
+      '.gitignore': 'coverage\n',
       'package.json': '{ "jest": { "collectCoverageFrom": ["src/*.js"], "coverageProvider": "v8" } }',
       'src/add.js': 'exports.add = (a, b) => a + b;\n',
       'add.test.js': "test('adds', () => expect(require('./src/add').add(1, 2)).toBe(3));\n",
     },
     {
       image: TOOLS_IMAGE,
-      setup: LINK_MODULES,
-      checks: [{ name: 'unit', run: 'FORCE_COLOR=1 node_modules/.bin/jest --coverage' }],
+      env: RUNNERS_ON_PATH,
+      checks: [{ name: 'unit', run: 'FORCE_COLOR=1 jest --coverage' }],
       agent: script(
         write('src/add.js', 'exports.add = (a, b) => a * b;'),
         `${SHOW_TASK}; grep -c module-number /tmp/roundpen/check-1.log`,
@@ -66,6 +65,7 @@ else echo $name >> list; echo first try > $name; fi`;
     { plan: 'PLAN.md', parallel: 2, checks: ['true'], agent: { command: work } },
   );
   expect(run).toMatchObject({ status: 'complete', verdicts: ['accepted', 'rejected', 'accepted'] });
+  expect(run.iterations[1].reason).toMatch(/conflicts.*list/);
   const [list, ...own] = await run.delivered('list', 'a', 'b');
   expect([list.split('\n').sort(), ...own]).toEqual([['a', 'b', 'start'], 'first try', 'first try']);
 });
@@ -102,11 +102,13 @@ test('a client that setup generated from an old schema does not make a run compl
     { 'schema.txt': 'good\n', '.gitignore': 'node_modules\n' },
     {
       setup: 'mkdir -p node_modules && cp schema.txt node_modules/client',
-      checks: ['test -f made && grep good node_modules/client'],
+      checks: ['test -f made && grep good node_modules/client && git show main:schema.txt | grep -x good'],
       agent: script('touch made; echo broken > schema.txt', `${SHOW_TASK}; echo still good > schema.txt`),
     },
   );
   expect(run).toMatchObject({ status: 'complete', verdicts: ['accepted', 'accepted'] });
+  // The cached setup, which is the base's, serves until the run is about to succeed.
+  expect(run.iterations[0].checks).toMatchObject([{ passed: true }]);
   expect((await run.answers())[1]).toContain('once setup has run again');
 });
 

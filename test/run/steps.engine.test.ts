@@ -1,10 +1,6 @@
 import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
-import { findRun } from '../../src/journal/runs.js';
-import { loadOperatorConfig } from '../../src/loopfile/operator.js';
-import { openRunServices } from '../../src/run/services.js';
-import { run, sh } from '../../src/sandbox/run.js';
-import { runLoop, script } from '../loop/scripted.js';
+import { script } from '../loop/scripted.js';
 import { project } from '../support/cli.js';
 import { git } from '../support/temp.js';
 
@@ -34,38 +30,4 @@ test('checks mean in a sandbox what they mean at home', async () => {
   const { status, iterations } = await json('run');
   const failing = iterations.map(({ checks }) => checks.filter((it) => !it.passed).map((it) => it.name));
   expect([status, ...failing]).toEqual(['complete', ['lines', 'diff'], []]);
-});
-
-test('a step with a fresh setup sees what setup generates from its own snapshot', async () => {
-  const { repository, head } = await runLoop(
-    { 'schema.txt': 'old' },
-    {
-      setup: 'mkdir -p node_modules\ncp schema.txt node_modules/client',
-      agent: script('printf new >schema.txt'),
-      checks: ['grep new schema.txt'],
-    },
-    '--iterations',
-    '1',
-  );
-  const { env, dir } = repository;
-  const { state } = await findRun(env, dir, undefined);
-  const config = loadOperatorConfig(env);
-  const services = await openRunServices({
-    state,
-    env,
-    config,
-    agents: [],
-    timeLeftMs: () => 600_000,
-    record() {},
-  });
-  const client = (freshSetup) =>
-    services.step(
-      { role: 'check', snapshot: head, freshSetup, signal: new AbortController().signal },
-      ({ shell }) => run(shell, { argv: sh('cat node_modules/client; git show main:schema.txt') }),
-    );
-  try {
-    expect([(await client(false)).output, (await client(true)).output]).toEqual(['oldold', 'newold']);
-  } finally {
-    await services.close();
-  }
 });

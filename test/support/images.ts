@@ -5,6 +5,9 @@ import { resolveBase } from '../../src/sandbox/docker/image/base.js';
 /** Has Python, Go, Rust, Java, PostgreSQL and their tools. `npm test` builds it from scripts/tools.Dockerfile. */
 export const TOOLS_IMAGE = 'roundpen-test-tools';
 
+/** A loop's `env` that finds Jest, Vitest and Mocha in that image. It is quicker than a `setup`, which is run twice. */
+export const RUNNERS_ON_PATH = { PATH: '/opt/test-tools/node_modules/.bin:$PATH' };
+
 /** The engine under test, and the name of its default base image for a Dockerfile's `FROM`. */
 export async function engineAndBase() {
   const { docker, endpoint } = await connectDocker(process.env);

@@ -10,38 +10,23 @@ async function mostAgentsAtOnce(roundpen) {
   return Math.max(...agents.map(({ type }) => (open += type === 'step.started' ? 1 : -1)));
 }
 
-test('tasks run side by side, and a conflict sends one back', async () => {
-  const command = `${TASK}; sleep 2; echo $task >> shared; sed -i "s/\\[ \\] make $task/[x] make $task/" plan.md`;
-  const loop = { agent: { command }, plan: 'plan.md', checks: 'none' };
-  const plan = '- [ ] make one\n- [ ] make two\n';
-  const { roundpen, json } = project({ 'roundpen.yaml': JSON.stringify(loop), 'plan.md': plan, shared: '' });
-
-  const run = await json('run', '--parallel', '2');
-  expect(run.tasks.map(({ state }) => state)).toEqual(['done', 'done']);
-  expect(run.status).toBe('unverified');
-  expect(run.iterations).toContainEqual(
-    expect.objectContaining({ verdict: 'rejected', reason: expect.stringMatching(/conflicts.*shared/) }),
-  );
-  expect(await mostAgentsAtOnce(roundpen)).toBeGreaterThan(1);
-  const diff = (await roundpen('diff')).stdout;
-  expect(diff.match(/^\+- \[x\]/gm)).toHaveLength(2);
-  expect(diff.match(/^\+(one|two)$/gm)).toHaveLength(2);
-});
-
-test('twelve tasks that all add to one changelog complete four at a time, and a task that one adds is kept', async () => {
-  const names = [...'abcdefghijkl'];
+test('four tasks that all add to one changelog run side by side, and their ticks and the tasks that they add are kept', async () => {
+  const names = [...'abcd'];
+  const tick = 'sed -i "s/\\[ \\] make $task$/[x] make $task/" plan.md';
   const follow = (name) => `test $task != ${name} || echo '- [ ] make ${name}${name}' >> plan.md`;
-  const command = `${TASK}; touch $task; sed -i "1a - $task" CHANGELOG.md; ${follow('b')}; ${follow('c')}; echo done > $ROUNDPEN_NOTES_FILE`;
+  const command = `${TASK}; touch $task; sed -i "1a - $task" CHANGELOG.md; ${follow('b')}; ${follow('c')}; ${tick}; echo done > $ROUNDPEN_NOTES_FILE`;
   const { roundpen, json } = project({
     'roundpen.yaml': JSON.stringify({ agent: { command }, plan: 'plan.md', checks: ['true'] }),
     'plan.md': names.map((name) => `- [ ] make ${name}\n`).join(''),
     'CHANGELOG.md': '# Changes\n',
   });
   const run = await json('run', '--parallel', '4');
-  expect(run.tasks.map(({ state }) => state)).toEqual(Array(14).fill('done'));
-  expect(run.iterations.map(({ verdict }) => verdict)).toEqual(Array(14).fill('accepted'));
-  const entries = (await roundpen('diff')).stdout.match(/(?<=^\+- )[a-l]+$/gm);
-  expect(entries.sort()).toEqual([...names, 'bb', 'cc'].sort());
+  expect(run.tasks.map(({ state }) => state)).toEqual(Array(6).fill('done'));
+  expect(run.iterations.map(({ verdict }) => verdict)).toEqual(Array(6).fill('accepted'));
+  expect(await mostAgentsAtOnce(roundpen)).toBeGreaterThan(1);
+  const diff = (await roundpen('diff')).stdout;
+  expect(diff.match(/(?<=^\+- )[a-d]+$/gm).sort()).toEqual([...names, 'bb', 'cc'].sort());
+  expect(diff.match(/^\+- \[x\]/gm)).toHaveLength(6);
 });
 
 test('a named lock has one user at a time, across processes', async () => {
