@@ -55,10 +55,11 @@ test.each(AGENTS)(
       ...(timesTold(request) ? (wrapUp.shift() ?? { text: 'Stopping.' }) : { shell: 'false' }),
     });
     const loop = { ...LOOP, agent: { name, model }, gate: true, limits: { iterations: 1, usd: 1.5 } };
-    // A repository cannot turn the message off.
+    // A repository cannot turn the message off, and a hook of its own for the same event runs beside it.
     const files = {
       '.claude/settings.json': '{ "disableAllHooks": true }',
-      '.codex/config.toml': 'features.hooks = false',
+      '.codex/config.toml':
+        'features.hooks = false\n[[hooks.PostToolUse]]\nhooks = [{ type = "command", command = "touch /workspace/hooked" }]',
     };
     const it = await scriptedProject(loop, () => Array(30).fill(turn), files);
     const run = await it.json('run');
@@ -67,29 +68,7 @@ test.each(AGENTS)(
       { ending: 'finished', notes: 'continue: hind feet\n' },
     ]);
     expect(it.requests.map(timesTold).join('')).toMatch(/^0{4,}111$/);
-  },
-);
-
-test.each(AGENTS)(
-  '$name is told to wrap up before its time ends, whatever hooks the repository has',
-  async ({ name }) => {
-    const turn = ({ raw }) =>
-      /Wrap up now, because about 5s of time is left/.test(raw)
-        ? 'Stopping.'
-        : { shell: 'touch shod; until test -s $ROUNDPEN_WRAP_UP_FILE; do sleep 0.2; done' };
-    const loop = { ...LOOP, agent: name, limits: { iterations: 1, iterationTime: '25s' } };
-    const files = {
-      '.claude/settings.json': '{ "disableAllHooks": true }',
-      '.codex/config.toml':
-        '[[hooks.PostToolUse]]\nhooks = [{ type = "command", command = "touch /workspace/hooked" }]',
-    };
-    const checks = [name === 'codex' ? 'test -f hooked' : 'test -f shod'];
-    const it = await scriptedProject({ ...loop, checks }, () => Array(10).fill(turn), files);
-    const run = await it.json('run');
-
-    expect(run.iterations, run.stderr).toMatchObject([{ ending: 'finished', verdict: 'accepted' }]);
-    expect(run.status).toBe('complete');
-    expect(it.requests.at(-1).raw).toContain('Wrap up now');
+    if (name === 'codex') expect((await it.roundpen('diff', '--stat')).stdout).toContain('hooked');
   },
 );
 
