@@ -1,4 +1,12 @@
+import { Octokit } from '@octokit/core';
 import { addsLine, mockApi, pageOf, tipIn } from './mock-api.js';
+
+// Octokit leaves up to 3 s between writes, as GitHub asks. The mock does not ask, so clients in this process get
+// queues that hold nothing back. The CLI keeps the real ones.
+const noQueue = { key: () => ({ schedule: async () => {} }) };
+Octokit.plugins.push((_, { throttle = {} }) => {
+  Object.assign(throttle, { write: noQueue, notifications: noQueue });
+});
 
 export const GITHUB_TOKEN = 'made-up-github-token';
 
