@@ -50,7 +50,7 @@ async function measureFinally(context: Context, head: Head, checks: Check[]): Pr
   const passesLeft = (check: Check) =>
     passesNeeded(check) - (ranOnHead && !check.heldOut && !flaky.has(check.name) ? 1 : 0);
   const due = checks.filter((check) => passesLeft(check) > 0);
-  const where = { snapshot, freshSetup, signal: context.stopNow };
+  const where = { snapshot, freshSetup, cold: true, signal: context.stopNow };
   const results = await measureRepeatedly(context, where, due, passesLeft).catch((error) =>
     failedSetup(error, due),
   );

@@ -59,7 +59,9 @@ export async function measureAgain(
   if (suspects.length === 0) return results;
   const { loop, tasks } = context.state;
   const checks = [...loop.checks, ...taskChecks(tasks)].filter(({ name }) => named(suspects, name));
-  const again = await measure(context, { ...where, signal: context.stopNow }, checks);
+  // A stale build cache would make a check fail both times, so one of the two runs has none.
+  const cold = results.some(({ warm }) => warm);
+  const again = await measure(context, { cold, ...where, signal: context.stopNow }, checks);
   return results.map((first) => {
     const second = named(suspects, first.name) && named(again, first.name);
     if (!second) return first;

@@ -38,6 +38,8 @@ export interface StepRequest {
   heldOut?: boolean;
   /** Run `setup` on this very snapshot, and use no build cache, in case either is stale. It may throw `SetupFailed`. */
   freshSetup?: boolean;
+  /** Use no build cache. */
+  cold?: boolean;
   signal: AbortSignal;
 }
 

@@ -21,7 +21,7 @@ import { listSome } from '../util/format.js';
 import { budgetsFor } from './budgets.js';
 import type { BuildCaches } from './caches/index.js';
 import type { Environments } from './environments.js';
-import type { Pool } from './pool.js';
+import type { Environment, Pool } from './pool.js';
 import { expandInSandbox } from './variables.js';
 
 export interface StepParts {
@@ -63,14 +63,11 @@ export function createStep(
     const cold = await (request.freshSetup
       ? environments.exactlyOf(snapshot, signal)
       : environments.of(snapshot, signal));
-    const warm = await caches.addedTo(cold, request);
-    const environment = warm ?? cold;
     const view = viewOf(parts, request);
     const onWait = () =>
       record({ type: 'notice', level: 'info', text: `Waiting for the lock "${state.loop.lock}"` });
     const lock = lockDir === undefined ? undefined : await waitForLock(lockDir, signal, onWait);
-    let sandbox: Sandbox | undefined;
-    try {
+    const take = async (environment: Environment) => {
       const captures = role === 'agent';
       const taking = pool.take(environment, view, { exact: snapshot === state.base, captures }, signal);
       if (role === 'check' && !request.heldOut && !request.freshSetup) {
@@ -79,19 +76,21 @@ export function createStep(
         if (request.iteration !== undefined) pool.anticipate(environment, view);
       }
       const taken = await taking;
-      sandbox = taken;
       // Start one sandbox for this agent's checks and one for the next agent, while this one works.
       const isLast = request.iteration === state.loop.limits.iterations;
       if (role === 'agent') pool.warmSoon(environment, view, isLast ? 1 : 2);
-      if (warm) await caches.open(taken, request);
-      const step = () =>
-        inSandbox(parts, taken, request, (opened) => work({ ...opened, warm: Boolean(warm) }));
+      return taken;
+    };
+    let sandbox: Sandbox | undefined;
+    try {
+      const { taken, warm } = await caches.take(cold, request, take);
+      sandbox = taken;
+      const step = () => inSandbox(parts, taken, request, (opened) => work({ ...opened, warm }));
       const result = await (warm ? step() : caches.filledBy(taken, request, step));
       pool.retire(sandbox);
       return result;
     } catch (error) {
       await sandbox?.dispose();
-      if (warm && !sandbox) caches.forget();
       // If the engine lost this sandbox, it has probably lost the spare ones too.
       if (error instanceof SandboxLost && !error.limit) void pool.drain();
       throw error;

@@ -145,7 +145,28 @@ test("Jest's cache comes back to /tmp, and a run succeeds only if its checks als
   expect(run.stderr).toContain('but it exited 1, with no build cache');
 });
 
-test("a cache is dropped after a change that its tool could miss, and all are if the engine's clock has gone back", async () => {
+test("a stale cache takes neither setup's files nor Go's cache with it, and held-out checks get no cache", async () => {
+  // What tsc would leave, in a folder that setup has also written to, and what Go would.
+  const tsc = `sleep 1; mkdir -p dist/read-only; [ -e dist/read-only/a.js ] || head -c 20000 /dev/zero >dist/read-only/a.js
+    chmod a-w dist/read-only; mkdir -p ~/go/00; touch ~/go/00/$(printf %064d 0)-a; echo '{"options":{"outDir":"dist"}}' >a.tsbuildinfo`;
+  const loop = {
+    setup: { run: 'mkdir dist && touch dist/sibling.js', keep: ['dist'], inputs: ['none'] },
+    checks: [
+      { name: 'tests', run: `echo $(ls dist; ls ~/go)\n${tsc}` },
+      { name: 'held', run: 'test ! -e a.tsbuildinfo', heldOut: true },
+      'false',
+    ],
+  };
+  const run = await runWarm({ 'old.ts': '' }, loop, 'touch new.ts', 'rm old.ts');
+  expect(run.results.map(({ output }) => output.trim())).toEqual([
+    'read-only sibling.js 00 testexpire.txt',
+    'sibling.js 00 testexpire.txt',
+  ]);
+  const { state } = await findRun(run.repository.env, run.repository.dir, undefined);
+  expect(state.baseChecks.find(({ heldOut }) => heldOut).passed).toBe(true);
+});
+
+test("a stale cache of Go's is emptied, and none is opened if the engine's clock has gone back", async () => {
   const engine = await openEngine({ env: process.env });
   const sandbox = await engine.start({
     image: await engine.image({ packages: [], agents: [] }, () => {}),
@@ -154,16 +175,16 @@ test("a cache is dropped after a change that its tool could miss, and all are if
     lifetimeMs: 600_000,
   });
   const inside = async (script) => (await runIn(sandbox, { argv: sh(script) })).output.trim();
-  const leftAfter = async (path, storedOn) => {
-    await inside(`touch ${path}; mkdir -p go jest ~/.roundpen-caches/roots; cd ~/.roundpen-caches
-      for id in go jest; do echo /workspace/$id >roots/$id; done; touch -d ${storedOn} stored`);
-    await openCaches(sandbox, [{ path, status: 'modified', after: {} }], new AbortController().signal);
-    return inside('ls -d */ 2>/dev/null | xargs');
+  const leftAfter = async (stale, storedOn) => {
+    await inside(`touch a.h; mkdir -p go/00 ~/.roundpen-caches/roots; touch go/00/0-a go/00/notes
+      cd ~/.roundpen-caches; echo /workspace/go >roots/go; touch -d ${storedOn} stored`);
+    await openCaches(sandbox, stale, [{ path: 'a.h', after: {} }], new AbortController().signal);
+    return inside('ls go/00 | xargs');
   };
   try {
-    expect(await leftAfter('a.go', '2001-01-01')).toBe('go/ jest/');
-    expect(await leftAfter('a.h', '2001-01-01')).toBe('jest/');
-    expect(await leftAfter('a.go', '2099-01-01')).toBe('');
+    expect(await leftAfter([], '2001-01-01')).toBe('0-a notes');
+    expect(await leftAfter(['go'], '2001-01-01')).toBe('notes');
+    await expect(leftAfter([], '2099-01-01')).rejects.toThrow('clock has been set back');
   } finally {
     await sandbox.dispose();
   }

@@ -1,5 +1,8 @@
 import { expect, test } from 'vitest';
+import { drive } from '../../src/loop/drive.js';
+import { BuildCaches } from '../../src/run/caches/index.js';
 import { findCaches, staleCaches } from '../../src/run/caches/toolchains.js';
+import { memoryContext } from '../loop/memory.js';
 
 /** The roots that are found when checks have written these files, which are relative to the workspace. */
 async function rootsAmong(files, tracked = []) {
@@ -60,6 +63,7 @@ test("Vite's bundles are kept only if they hold none of the repository's own cod
 test.each([
   ['modified', 'README.md', []],
   ['modified', 'src/lib.rs', ['maven']],
+  ['deleted', 'src/main/resources/a.md', ['cargo', 'gradle', 'maven', 'tsc']],
   ['added', 'src/main/java/A.java', ['cargo']],
   ['modified', 'include/a.h', ['go', 'cargo', 'maven']],
   ['deleted', 'src/a.ts', ['cargo', 'gradle', 'maven', 'tsc']],
@@ -69,5 +73,57 @@ test.each([
 });
 
 test('a link that changes makes every cache stale', () => {
-  expect(staleCaches([{ status: 'modified', path: 'a.md', after: { mode: '120000' } }])).toHaveLength(8);
+  expect(staleCaches([{ status: 'modified', path: 'a.md', after: { mode: '120000' } }])).toHaveLength(7);
+});
+
+/** Runs one iteration, whose `check` is told whether its sandbox has the caches. */
+async function runWithCaches(check, { baseIsWarm = false } = {}) {
+  let warm = false;
+  const { context } = memoryContext({
+    loop: { checks: ['check'], limits: { iterations: 1 } },
+    agent: [{ files: { work: '' }, notes: 'done' }],
+    commands: { check: (files) => check({ warm, worked: 'work' in files }) },
+  });
+  const { step, state } = context;
+  context.step = (request, work) => {
+    warm = !request.cold && !request.freshSetup && (baseIsWarm || Boolean(state.baseChecks));
+    return step(request, (sandbox) => work({ ...sandbox, warm }));
+  };
+  return [(await drive(context)).status, state.iterations[0].verdict];
+}
+
+test('work that fails only with the caches is kept, and work that also fails without them is not', async () => {
+  expect(await runWithCaches(({ warm }) => !warm)).toEqual(['unverified', 'accepted']);
+  expect(await runWithCaches(({ worked }) => !worked)).toEqual(['iteration-limit', 'rejected']);
+});
+
+test("a base that fails only with an earlier run's caches does not make any change look like a fix", async () => {
+  const failsOnWarmBase = ({ warm, worked }) => worked || !warm;
+  expect(await runWithCaches(failsOnWarmBase, { baseIsWarm: true })).toEqual(['unverified', 'accepted']);
+});
+
+test('if their image cannot start, a step does without the caches, and in the end so does the run', async () => {
+  const { context, events } = memoryContext({});
+  const [cold, signal] = [{ image: { id: 'cold' } }, new AbortController().signal];
+  const image = { id: 'warm', note: '' };
+  const caches = new BuildCaches({
+    ...context,
+    engine: { findPrepared: async () => [image], removePrepared() {} },
+    environments: { ofBase: async () => cold },
+  });
+  image.note = `${caches.noteFor(cold)}go`;
+  const tried = [];
+  const take = (working) =>
+    caches.take(cold, { snapshot: context.state.base, signal }, async ({ image: { id } }) => {
+      tried.push(id);
+      if (id !== working) throw new Error('It did not start.');
+      return id;
+    });
+
+  // An engine that is down says nothing about the caches.
+  await expect(take('neither')).rejects.toThrow('It did not start.');
+  expect(events).toEqual([]);
+  for (let step = 0; step < 7; step++) expect(await take('cold')).toEqual({ taken: 'cold', warm: false });
+  expect(tried.filter((id) => id === 'warm')).toHaveLength(1 + 5);
+  expect(events[0].text).toMatch(/could not use the build caches.*It did not start/);
 });

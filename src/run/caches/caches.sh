@@ -59,25 +59,25 @@ link_tmp() {
   [ ! -d "$KEPT/tmp" ] || ln -sf "$KEPT"/tmp/* /tmp/
 }
 
-drop() {
-  [ ! -e "$KEPT/roots/$1" ] || tr '\n' '\0' <"$KEPT/roots/$1" | xargs -0 rm -rf --
-}
-
-# open IDS: makes the caches ready for use, without the stale ones. The files that differ from the base are on stdin.
+# open IDS: makes the caches ready for use, and renews the stale ones. The files that differ from the base are on stdin.
 open() {
   link_tmp
-  # Tools find a change by its date, which fails if the engine's clock has been set back.
+  # Tools find a change by its date.
   if xargs -0 -r sh -c 'find "$@" -maxdepth 0 -type f ! -newer "$0"' "$KEPT/stored" 2>/dev/null | grep -q .; then
-    for id in "$KEPT"/roots/*; do drop "${id##*/}"; done
+    echo "A changed file looks older than they do, as when the engine's clock has been set back." >&2
+    exit 1
   fi
-  for id; do
-    if [ "$id" != cargo ]; then
-      drop "$id"
-    elif [ -e "$KEPT/roots/cargo" ]; then
-      # This rebuilds the project's own crates, and spares its dependencies.
-      git ls-files -z '*.rs' | xargs -0 -r touch -c --
-    fi
-  done
+  for id; do "renew_$id"; done
+}
+
+# Without its records of what it has done, Go does it all again.
+renew_go() {
+  while IFS= read -r cache; do find "$cache"/?? -name '*-a' -delete; done <"$KEPT/roots/go"
+}
+
+# This rebuilds the project's own crates, and spares its dependencies.
+renew_cargo() {
+  git ls-files -z '*.rs' | xargs -0 -r touch -c --
 }
 
 "$@"

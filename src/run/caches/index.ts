@@ -1,14 +1,14 @@
 import type { EventBody } from '../../journal/events.js';
 import type { RunState } from '../../journal/state.js';
 import type { StepRequest } from '../../loop/ports.js';
-import type { Engine, Image, Sandbox, SandboxSpec } from '../../sandbox/types.js';
-import type { Store } from '../../snapshot/types.js';
+import type { Engine, Image, Prepared, Sandbox, SandboxSpec } from '../../sandbox/types.js';
+import type { Store, View } from '../../snapshot/types.js';
 import { messageOf, SecurityError } from '../../util/errors.js';
 import { formatSize } from '../../util/format.js';
 import { sha256 } from '../../util/hash.js';
 import type { Environments } from '../environments.js';
 import type { Environment } from '../pool.js';
-import { PORTABLE_CACHES } from './toolchains.js';
+import { isPortable, staleCaches } from './toolchains.js';
 import { copyCaches, findFilled, markStart, openCaches, passOnCaches } from './transfer.js';
 
 interface CacheParts {
@@ -26,50 +26,61 @@ interface Warm extends Environment {
   ids: string[];
 }
 
+/** An image has all the caches of the base, or only the portable ones for later changes. */
+type Kind = 'base' | 'later';
+type Take = (environment: Environment) => Promise<Sandbox>;
+
 // Below either of these, storing an image costs more than it saves.
 const MIN_CHECK_MS = 1000;
 const MIN_BYTES = 16 * 1024;
 /** A loop keeps the image before its newest too, which a run on an earlier commit may still be using. */
 const IMAGES_KEPT = 2;
+/** After this many sandboxes could not start with the caches, a run does without them. */
+const MAX_FAILURES = 5;
 
 /**
  * Carries the build caches that the base's checks filled into later sandboxes, as one more layer of their image.
  * That one measurement is their only source: it comes before any agent, and sees no held-out file.
  */
 export class BuildCaches {
+  private stored: Promise<Prepared[]>;
   private warm?: Promise<Warm | undefined>;
   private passedOn = new WeakMap<Environment, Promise<Environment | undefined>>();
   private hasMeasured = false;
-  private readonly isPossible: boolean;
+  private failures = 0;
 
   constructor(private readonly parts: CacheParts) {
-    const { engine, state, hasOperatorFiles } = parts;
+    // An engine with many images is slow to list them, so this begins while the run looks for its setup.
+    this.stored = this.listStored();
+  }
+
+  private get isPossible(): boolean {
+    const { engine, state, hasOperatorFiles } = this.parts;
     // A cache could hold a copy of an operator's file. And in a workflow, a stage's base may be an agent's work.
-    this.isPossible = Boolean(engine.removePrepared) && !hasOperatorFiles && !state.parent;
+    return (
+      Boolean(engine.removePrepared) && !hasOperatorFiles && !state.parent && this.failures < MAX_FAILURES
+    );
   }
 
-  /** The same environment with the caches in it, if there are any for it. */
-  async addedTo(cold: Environment, { freshSetup, signal }: StepRequest): Promise<Environment | undefined> {
-    if (!this.isPossible || freshSetup) return undefined;
-    const atBase = await this.parts.environments.ofBase(signal);
-    this.warm ??= this.findStored(atBase).catch(() => undefined);
-    const warm = await this.warm;
-    if (!warm || cold === atBase) return warm;
-    if (!this.passedOn.has(cold))
-      this.passedOn.set(cold, this.orCold(this.passOn(warm, cold, signal), signal));
-    return this.passedOn.get(cold);
-  }
-
-  /** Makes the next step look for the image again, since it may have been removed. */
-  forget(): void {
-    this.warm = undefined;
-    this.passedOn = new WeakMap();
-  }
-
-  /** Readies the caches in a sandbox that started from what `addedTo` gave. */
-  async open(sandbox: Sandbox, { snapshot, signal }: StepRequest): Promise<void> {
-    const { store, state } = this.parts;
-    await openCaches(sandbox, await store.changes(state.base, snapshot), signal);
+  /** Takes a sandbox that has the caches. If there are none for this step, or they fail, it takes one of `cold`. */
+  async take(
+    cold: Environment,
+    request: StepRequest,
+    take: Take,
+  ): Promise<{ taken: Sandbox; warm: boolean }> {
+    try {
+      const taken = await this.takeWarm(cold, request, take);
+      if (taken) return { taken, warm: true };
+    } catch (error) {
+      if (error instanceof SecurityError || request.signal.aborted) throw error;
+      const taken = await take(cold);
+      // The engine works, so the caches were at fault. Their image may have been removed, and is looked for again.
+      this.notice(`A sandbox could not use the build caches, so it builds without them: ${messageOf(error)}`);
+      this.failures += 1;
+      [this.stored, this.warm, this.passedOn] = [this.listStored(), undefined, new WeakMap()];
+      return { taken, warm: false };
+    }
+    return { taken: await take(cold), warm: false };
   }
 
   /** Runs a step that has no caches. If it is the base's first measurement, its caches are kept. */
@@ -82,85 +93,113 @@ export class BuildCaches {
     await markStart(sandbox);
     const started = performance.now();
     const result = await step();
-    if (performance.now() - started >= MIN_CHECK_MS) await this.orCold(this.keep(sandbox, signal), signal);
+    if (performance.now() - started >= MIN_CHECK_MS)
+      await this.tryToStore(this.keep(sandbox, signal), signal);
     return result;
   }
 
+  private async takeWarm(cold: Environment, request: StepRequest, take: Take): Promise<Sandbox | undefined> {
+    const { environments, store, state } = this.parts;
+    const { snapshot, signal } = request;
+    // Held-out files are no part of a change, so nothing would show that they make a cache stale.
+    if (!this.isPossible || request.cold || request.freshSetup || request.heldOut) return undefined;
+    const atBase = await environments.ofBase(signal);
+    this.warm ??= this.findStored(atBase);
+    const warm = await this.warm;
+    if (!warm) return undefined;
+
+    const changes = await store.changes(state.base, snapshot);
+    const stale = staleCaches(changes).filter((id) => warm.ids.includes(id));
+    // A stale cache is left out of the image. Deleting it in the sandbox would take setup's files in its folder too.
+    const canUseAll = cold === atBase && stale.every(isPortable);
+    if (!canUseAll && !this.passedOn.has(cold))
+      this.passedOn.set(cold, this.tryToStore(this.passOn(warm, cold, signal), signal));
+    const environment = canUseAll ? warm : await this.passedOn.get(cold);
+    if (!environment) return undefined;
+    const sandbox = await take(environment);
+    await openCaches(sandbox, stale.filter(isPortable), changes, signal).catch(async (error) => {
+      await sandbox.dispose();
+      throw error;
+    });
+    return sandbox;
+  }
+
   /** No verdict depends on a cache, so a failure to store one only slows the run down. */
-  private orCold<T>(storing: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
+  private tryToStore<T>(storing: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
     return storing.catch((error) => {
       if (error instanceof SecurityError) throw error;
-      const text = `The build caches were not kept, so sandboxes build from scratch: ${messageOf(error)}`;
-      if (!signal.aborted) this.parts.record({ type: 'notice', level: 'info', text });
+      if (!signal.aborted)
+        this.notice(`The build caches were not kept, so sandboxes build without them: ${messageOf(error)}`);
       return undefined;
     });
   }
 
+  private notice(text: string): void {
+    this.parts.record({ type: 'notice', level: 'info', text });
+  }
+
   private async keep(measured: Sandbox, signal: AbortSignal): Promise<void> {
-    const { state, record, store } = this.parts;
+    const { state, store } = this.parts;
     await measured.killAll();
     const files = (await store.list(state.base)).map(({ path }) => path);
     const filled = await findFilled(measured, files, signal);
     if (filled.bytes < MIN_BYTES) return;
     const tools = [...new Set(filled.caches.map(({ tool }) => tool))].join(', ');
-    const text = `Keeping the build caches for later sandboxes: ${tools} (${formatSize(filled.bytes)})`;
-    record({ type: 'notice', level: 'info', text });
+    this.notice(`Keeping the build caches for later sandboxes: ${tools} (${formatSize(filled.bytes)})`);
 
     const cold = await this.parts.environments.ofBase(signal);
-    const view = { commit: state.base, hidden: state.loop.heldOut, base: state.base };
     const ids = filled.caches.map(({ id }) => id);
-    const image = await this.storeImage('base', cold, ids, async (sandbox) => {
-      await store.checkOut(sandbox, { from: cold.view, to: view });
-      await copyCaches(measured, sandbox, filled, signal);
-    });
-    this.warm = Promise.resolve({ image, view, ids });
+    const copy = (to: Sandbox) => copyCaches(measured, to, filled, signal);
+    this.warm = Promise.resolve(await this.storeImage('base', cold, ids, copy));
   }
 
-  /** Without this, one new dependency would leave the rest of a run to build all the others from cold. */
+  /** Makes an image of `cold` with only the portable caches, which spare it from compiling every dependency. */
   private async passOn(warm: Warm, cold: Environment, signal: AbortSignal): Promise<Environment | undefined> {
-    const ids = warm.ids.filter((id) => PORTABLE_CACHES.includes(id));
+    const ids = warm.ids.filter(isPortable);
     if (ids.length === 0) return undefined;
     const source = await this.parts.engine.start(this.parts.spec(warm.image));
-    try {
-      const image = await this.storeImage('later', cold, ids, (it) => passOnCaches(source, it, ids, signal));
-      return { ...cold, image };
-    } finally {
-      await source.dispose();
-    }
+    const copy = (to: Sandbox) => passOnCaches(source, to, ids, signal);
+    return this.storeImage('later', cold, ids, copy).finally(() => source.dispose());
   }
 
   private async storeImage(
-    setup: 'base' | 'later',
+    kind: Kind,
     cold: Environment,
     ids: string[],
-    fill: (sandbox: Sandbox) => Promise<void>,
-  ): Promise<Image> {
-    const { engine, spec } = this.parts;
-    const key = this.keyFor(setup);
-    const image = await engine.prepare(
-      { ...spec(cold.image), key, note: this.noteFor(cold) + ids.join() },
-      fill,
-    );
+    copy: (to: Sandbox) => Promise<void>,
+  ): Promise<Warm> {
+    const { engine, spec, store, state } = this.parts;
+    const key = this.keyFor(kind);
+    const view = (kind === 'later' && cold.view) || { ...this.baseView(), base: state.base };
+    const note = this.noteFor(cold) + ids.join();
+    const image = await engine.prepare({ ...spec(cold.image), key, note }, async (sandbox) => {
+      if (view !== cold.view) await store.checkOut(sandbox, { from: cold.view, to: view });
+      await copy(sandbox);
+    });
     for (const old of (await engine.findPrepared(key)).slice(IMAGES_KEPT)) await engine.removePrepared?.(old);
-    return image;
+    return { image, view, ids };
+  }
+
+  private async listStored(): Promise<Prepared[]> {
+    return this.isPossible ? this.parts.engine.findPrepared(this.keyFor('base')).catch(() => []) : [];
   }
 
   /** A resume finds its own run's image, and a new run that of an earlier one on the same commit. */
   private async findStored(cold: Environment): Promise<Warm | undefined> {
-    const { engine, state } = this.parts;
     const wanted = this.noteFor(cold);
-    const image = (await engine.findPrepared(this.keyFor('base'))).find(({ note }) =>
-      note.startsWith(wanted),
-    );
+    const image = (await this.stored).find(({ note }) => note.startsWith(wanted));
     // The image has an earlier run's branches and tags. With no `base` in the view, each sandbox replaces them.
-    const view = { commit: state.base, hidden: state.loop.heldOut };
-    return image && { image, view, ids: image.note.slice(wanted.length).split(',') };
+    return image && { image, view: this.baseView(), ids: image.note.slice(wanted.length).split(',') };
+  }
+
+  private baseView(): View {
+    return { commit: this.parts.state.base, hidden: this.parts.state.loop.heldOut };
   }
 
   /** One key for all of a loop's images of a kind, so that each new one can displace an old one. */
-  private keyFor(setup: 'base' | 'later'): string {
+  private keyFor(kind: Kind): string {
     const { store, state } = this.parts;
-    return JSON.stringify(['caches', setup, store.dir, state.loop.dir, state.loop.name]);
+    return JSON.stringify(['caches', kind, store.dir, state.loop.dir, state.loop.name]);
   }
 
   private noteFor({ image }: Environment): string {

@@ -30,7 +30,7 @@ const isSettings = ({ path }: FileChange) =>
   isManifest(path) ||
   /(^|\/)(\.babelrc|\.swcrc|\.browserslistrc|[jt]sconfig)[^/]*$|\.config\.\w+$/.test(path);
 const isMoreThanAnEditOf = (sources: RegExp) => (change: FileChange) =>
-  !change.path.endsWith('.md') && (isDeletion(change) || !sources.test(change.path));
+  isDeletion(change) || !sources.test(change.path);
 
 const CACHES: Cache[] = [
   {
@@ -51,27 +51,25 @@ const CACHES: Cache[] = [
       ),
     ],
     // Macros and build scripts read files that Cargo is not told about.
-    mayMiss: isMoreThanAnEditOf(/\.rs$/),
-  },
-  {
-    id: 'gradle-home',
-    tool: 'Gradle',
-    // Not `build-cache-1`, from which Gradle would restore test reports.
-    find: ({ written }) =>
-      captured(written, /^(.*gradle[^/]*\/caches\/(?:\d[^/]*|jars-\d+|transforms-\d+))\//),
-    mayMiss: () => false,
+    mayMiss: isMoreThanAnEditOf(/\.(rs|md)$/),
   },
   {
     id: 'gradle',
     tool: 'Gradle',
     find({ written }) {
+      // Not `build-cache-1`, from which Gradle would restore test reports.
+      const scripts = captured(written, /^(.*gradle[^/]*\/caches\/(?:\d[^/]*|jars-\d+|transforms-\d+))\//);
       const histories = captured(written, /^(.+\/\.gradle\/(?:\d[^/]*|buildOutputCleanup))\//);
       const builds = captured(histories, /^(.+\/)\.gradle\//);
       const outputs = captured(
         written,
         /^(.+?\/build\/(?:classes|generated|kotlin|resources|tmp\/compile\w+))\//,
       );
-      return [...histories, ...outputs.filter((path) => builds.some((root) => path.startsWith(root)))];
+      return [
+        ...scripts,
+        ...histories,
+        ...outputs.filter((path) => builds.some((root) => path.startsWith(root))),
+      ];
     },
     // A task of the project's own may leave behind what it generated from a deleted file.
     mayMiss: isDeletion,
@@ -86,7 +84,7 @@ const CACHES: Cache[] = [
         ),
       ),
     // Maven removes neither a resource nor generated code when its source has gone.
-    mayMiss: isMoreThanAnEditOf(/\.java$/),
+    mayMiss: isMoreThanAnEditOf(/\.(java|md)$/),
   },
   {
     id: 'tsc',
@@ -118,8 +116,11 @@ const CACHES: Cache[] = [
   },
 ];
 
-/** The caches that hold good when the dependencies change, since their tools tell each version from the next. */
-export const PORTABLE_CACHES = ['go', 'cargo'];
+/**
+ * A portable cache holds good when the dependencies change, since its tool tells each version from the next.
+ * If it is stale, a sandbox can have the tool build again, so it never has to be left out.
+ */
+export const isPortable = (id: string): boolean => id === 'go' || id === 'cargo';
 
 export interface FoundCache {
   id: string;

@@ -8,7 +8,7 @@ import type { Command, Process, Shell } from '../../sandbox/types.js';
 import type { FileChange } from '../../snapshot/types.js';
 import { SNAPSHOT_DIR } from '../../snapshot/workspace.js';
 import { EnvironmentError } from '../../util/errors.js';
-import { type FoundCache, findCaches, staleCaches } from './toolchains.js';
+import { type FoundCache, findCaches } from './toolchains.js';
 
 /** The host's side of `caches.sh`. Caches go from one sandbox straight to another, and the host never unpacks them. */
 
@@ -48,7 +48,7 @@ export function markStart(shell: Shell): Promise<void> {
 /** Looks through all that was written since `markStart`. */
 export async function findFilled(shell: Shell, files: string[], signal: AbortSignal): Promise<Filled> {
   const listing = await readOutput(shell, script(['list', MARK], signal), MAX_LISTING_BYTES);
-  if (!listing) throw new EnvironmentError('the checks wrote too many files to look through');
+  if (!listing) throw new EnvironmentError('The checks wrote too many files to look through.');
   const began = listing.toString('latin1', 0, listing.indexOf(0));
   const sizes = readSizes(listing);
   const written = [...sizes.keys()];
@@ -66,48 +66,44 @@ export async function findFilled(shell: Shell, files: string[], signal: AbortSig
 
 /** Copies the caches, and nothing else, into a sandbox that holds the same snapshot and has run nothing. */
 export async function copyCaches(from: Shell, to: Shell, filled: Filled, signal: AbortSignal): Promise<void> {
-  await pipeInto(
-    to,
-    from,
-    ['pack'],
-    filled.paths.map((path) => path.slice(1)),
-    signal,
-  );
+  const paths = filled.paths.map((path) => path.slice(1));
+  await pipe(from, to, ['pack'], paths, signal);
   const lists = filled.caches.map(({ id, roots }) => [`${KEPT}/roots/${id}`, `${roots.join('\n')}\n`]);
   await to.writeFiles(Object.fromEntries(lists));
   await runScript(to, ['settle', filled.began], filled.edited, signal);
 }
 
-/** Copies some caches from a sandbox that started with them to one that has another setup. Neither has run anything. */
+/** Copies some caches from a sandbox that started with them to one that started without. Neither has run anything. */
 export async function passOnCaches(
   from: Shell,
   to: Shell,
   ids: string[],
   signal: AbortSignal,
 ): Promise<void> {
-  await pipeInto(to, from, ['repack', ...ids], [], signal);
+  await pipe(from, to, ['repack', ...ids], [], signal);
   await runScript(to, ['exclude'], [], signal);
 }
 
-/** Readies the caches in a sandbox whose workspace differs from the base by `changes`. */
-export function openCaches(shell: Shell, changes: FileChange[], signal: AbortSignal): Promise<void> {
+/** Readies the caches in a sandbox whose workspace differs from the base by `changes`, and renews the `stale` ones. */
+export function openCaches(
+  shell: Shell,
+  stale: string[],
+  changes: FileChange[],
+  signal: AbortSignal,
+): Promise<void> {
   const present = changes.flatMap(({ path, after }) => (after ? `./${path}` : []));
-  return runScript(shell, ['open', ...staleCaches(changes)], present, signal);
+  return runScript(shell, ['open', ...stale], present, signal);
 }
 
 async function runScript(shell: Shell, args: string[], input: string[], signal: AbortSignal): Promise<void> {
-  const { code, output } = await run(shell, {
-    ...script(args, signal),
-    input: fields(input),
-    keepBytes: 300,
-  });
+  const ran = await run(shell, { ...script(args, signal), input: fields(input), keepBytes: 300 });
   signal.throwIfAborted();
-  if (code !== 0) throw new EnvironmentError(`a sandbox could not ${args[0]} them: ${output.trim()}`);
+  if (ran.code !== 0) throw new EnvironmentError(ran.stoppedBy ?? ran.output.trim());
 }
 
-async function pipeInto(
-  to: Shell,
+async function pipe(
   from: Shell,
+  to: Shell,
   args: string[],
   input: string[],
   signal: AbortSignal,
@@ -127,5 +123,5 @@ async function succeeded({ stderr, exit }: Process): Promise<void> {
   for await (const chunk of stderr as AsyncIterable<Buffer>)
     said = `${said}${chunk.subarray(-300)}`.slice(-300);
   const { code, stoppedBy } = await exit;
-  if (code !== 0) throw new EnvironmentError(`they could not be copied: ${stoppedBy ?? said.trim()}`);
+  if (code !== 0) throw new EnvironmentError(`They could not be copied: ${stoppedBy ?? said.trim()}`);
 }
