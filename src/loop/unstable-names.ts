@@ -72,6 +72,12 @@ export class UnstableNames {
     return { ...result, tests: renamed(result.tests), failures: result.failures && renamed(result.failures) };
   }
 
+  /** One check's result, with its unstable names replaced. */
+  resultIn(results: CheckResult[] | undefined, check: string): CheckResult | undefined {
+    const result = results?.find(({ name }) => name === check);
+    return result && this.apply(result);
+  }
+
   /** The earliest pattern that fits. It is looked up by the shape's own words, since there can be one for each test. */
   private patternOf(shape: string): string | undefined {
     const spaces = [...shape.matchAll(/ /g)].map(({ index }) => index);

@@ -19,6 +19,7 @@ import type { Head } from './head.js';
 import { learnDatedNames, measure, measureAgain } from './measure.js';
 import type { Context } from './ports.js';
 import { isInlineTest } from './proof/inline-tests.js';
+import { countNewlyTested } from './proof/newly-tested.js';
 import {
   countFocused,
   droppedOwnTests,
@@ -31,7 +32,6 @@ import { prove } from './proof/prove.js';
 import type { Compared } from './proof/summary.js';
 import { measureEdited, measureSwapped, type Subject, type Swapped, splitFromBase } from './proof/swap.js';
 import { type SplitChange, touchesTests, undoTests } from './proof/trees.js';
-import { countFailingAtHead } from './proof/unreached.js';
 
 /** A change on top of the head. `split` is what it does to the head's tests and code. */
 interface Candidate extends Subject {
@@ -112,8 +112,7 @@ function comparisons({ state }: Context, head: Head, candidate: Candidate, swapp
   const exempt = exemptTestMatcher(candidate);
   const editsTests = swapped !== undefined && touchesTests(candidate.split);
   const allowance = (name: string): Allowance => {
-    const oldCode = named(swapped?.oldCode?.results, name);
-    const stillDefined = (oldCode && head.names.apply(oldCode).tests) ?? {};
+    const stillDefined = head.names.resultIn(swapped?.oldCode?.results, name)?.tests ?? {};
     // If a missing test still runs on the base's code, it was lost through the new code and not through a test edit.
     const removed = (id: string) => editsTests && !stillDefined[id] && !isInlineTest(id);
     return { exempt, removed, newFailures: editsTests };
@@ -163,13 +162,10 @@ async function verifyTests(
   const regressions = runnerShortfalls(compared);
   if (vetoes.length + regressions.length > 0) return { ...verified, vetoes, regressions };
   const dropped = await checkDroppedTests(context, candidate, compared, renamed(head.checks));
-  const { tasks, proof: earlier } = context.state;
-  let newlyTested = proof.failedBefore.count - (earlier?.failedBefore.count ?? 0);
-  // The extra run is worth its time only where a task would otherwise close on the agent's word.
-  const needsTest = tasks.some(({ state, check }) => state !== 'done' && check === undefined);
-  if (newlyTested <= 0 && needsTest && dropped.length === 0)
-    newlyTested = await countFailingAtHead(context, head, candidate, swapped, compared);
-  return { ...verified, proof, newlyTested, regressions: dropped };
+  if (dropped.length > 0) return { ...verified, regressions: dropped };
+  const gained = proof.failedBefore.count - (context.state.proof?.failedBefore.count ?? 0);
+  const change = { ...swapped, n: candidate.n, compared, gained, improves: verified.improvements.length > 0 };
+  return { ...verified, proof, newlyTested: await countNewlyTested(context, head, change) };
 }
 
 async function newlyFocused({ store }: Context, { commit, parent, split }: Candidate): Promise<string[]> {

@@ -51,6 +51,11 @@ export interface Comparison {
   runnerReplaced: boolean;
 }
 
+/** The tests that need the change in order to pass. */
+export function evidenceIn(found: Pick<Comparison, 'failedBefore' | 'unloadedBefore'>): string[] {
+  return [...found.failedBefore, ...found.unloadedBefore];
+}
+
 export function compareWithBase(check: Check, runs: Measurements, edits: TestEdits): Comparison {
   const { base, delivered, oldTests } = runs;
   const passedAtBase = idsIn(base, 'passed');

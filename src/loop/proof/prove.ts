@@ -14,6 +14,7 @@ import { type Compared, summarise } from './summary.js';
 import {
   commitEdited,
   exemptFileMatcher,
+  type Measured,
   measureSwapped,
   type Subject,
   type Swapped,
@@ -41,10 +42,11 @@ export async function prove(
     return Boolean(check && base && !regression(check, base, result));
   };
   const first = compare();
-  const rerun = async (run: Swapped['oldTests'], isInDoubt: (it: Compared) => boolean) => {
+  const rerun = async (run: Measured | undefined, isInDoubt: (it: Compared) => boolean) => {
     // A check that never started has no chance failure to rule out.
     if (!run?.results.some(({ ms }) => ms > 0)) return;
-    const where = { snapshot: run.snapshot };
+    // A failure on the base's code is never held against the change, so it is not worth a build with no cache.
+    const where = { snapshot: run.snapshot, ...(run === oldCode && { cold: false }) };
     const suspects = first.filter(isInDoubt);
     run.results = await measureAgain(context, head.names, where, run.results, suspects, isNoWorseThanBase);
   };
@@ -74,10 +76,7 @@ function compareCheck(
   results: CheckResult[],
 ): Compared | undefined {
   const { loop, baseChecks } = state;
-  const resultIn = (all: CheckResult[] | undefined) => {
-    const result = named(all, check.name);
-    return result && names.apply(result);
-  };
+  const resultIn = (all: CheckResult[] | undefined) => names.resultIn(all, check.name);
   const [base, delivered] = [resultIn(baseChecks), resultIn(results)];
   if (!base || !delivered) return undefined;
   // If a swap would have changed no file, it was not run, and the delivered result stands in for it.

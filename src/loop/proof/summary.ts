@@ -4,7 +4,7 @@ import type { TestList, TestProof } from '../../journal/events.js';
 import { groupBy } from '../../util/group-by.js';
 import { BUILD } from '../checks.js';
 import { failedToLoad } from '../compare.js';
-import type { Comparison, Measurements } from './compare-with-base.js';
+import { type Comparison, evidenceIn, type Measurements } from './compare-with-base.js';
 
 /** Gathers every check's comparison into the proof that the journal keeps. */
 
@@ -32,7 +32,7 @@ export function summarise(
   // Two checks may run the same test, as a task's check and the whole suite do.
   const all = (list: (it: Compared) => string[]) => [...new Set(compared.flatMap(list))];
   // A build that fails on the base's code stands for the new tests only if none of them can be named.
-  const evidence = all((it) => [...it.failedBefore, ...it.unloadedBefore]);
+  const evidence = all(evidenceIn);
   const isEvidence = (id: string) => id !== BUILD || evidence.length === 1;
   const unloaded = all((it) => it.unloadedBefore).filter(isEvidence);
   const changed = (it: Compared) => [...withoutBystanders(it, files), ...it.evaded];

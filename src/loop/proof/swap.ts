@@ -23,13 +23,18 @@ export interface Subject {
   exempted: string[];
 }
 
+export interface Measured {
+  snapshot: string;
+  results: CheckResult[];
+}
+
 /** The two swapped snapshots and their first results. One is absent where swapping would change nothing. */
 export interface Swapped {
   subject: Subject;
   split: SplitChange;
   edits: TestEdits;
-  oldTests?: { snapshot: string; results: CheckResult[] };
-  oldCode?: { snapshot: string; results: CheckResult[] };
+  oldTests?: Measured;
+  oldCode?: Measured;
 }
 
 /** Whether the operator let the agent change a file. */
@@ -82,7 +87,7 @@ export async function measureEdited(
   name: string,
   files: Record<string, FileEdit>,
   checks: Check[],
-): Promise<Swapped['oldTests']> {
+): Promise<Measured | undefined> {
   if (Object.keys(files).length === 0) return undefined;
   const snapshot = await commitEdited(context, subject, name, files);
   const results = await measure(context, { snapshot, signal: context.stopNow }, checks).catch((error) => {
