@@ -30,10 +30,12 @@ export async function runCheckCommand(
 ): Promise<CheckResult> {
   const command = failFast(check.run);
   const reporters = REPORTERS.filter(({ besideReports }) => Boolean(besideReports) === Boolean(check.report));
-  const collector = check.report
-    ? expectReports(shell, command, check.report, options)
-    : await watchRunners(shell, command, reporters);
-  const keepAttachments = saveAttachment && (await expectAttachments(shell, options, saveAttachment));
+  const [collector, keepAttachments] = await Promise.all([
+    check.report
+      ? expectReports(shell, command, check.report, options)
+      : watchRunners(shell, command, reporters),
+    saveAttachment && expectAttachments(shell, options, saveAttachment),
+  ]);
   const readers = reporters.flatMap((reporter) => reporter.readOutput?.(check) ?? []);
   const scorer = check.score && new Scorer(check.score);
   const log = new Log();
