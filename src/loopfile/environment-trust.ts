@@ -1,5 +1,6 @@
 import type { HostEnv } from '../host/paths.js';
 import { openEngine } from '../sandbox/open.js';
+import { UsageError } from '../util/errors.js';
 import { listSome } from '../util/format.js';
 import type { LoadedLoop } from './load-loop.js';
 import type { OperatorConfig } from './operator.js';
@@ -33,7 +34,14 @@ export async function approveEnvironment(loaded: LoadedLoop, operator: Operator)
   const unknown = await unknownImages(borrowed?.images ?? [], operator);
   const known = borrowed?.images.filter((image) => !unknown.includes(image)).map(unofficial);
   const wants = request.wants.filter((want) => !known?.includes(want));
-  if (wants.length > 0) await approve(env, { ...request, wants }, confirm);
+  if (wants.length === 0) return [];
+  if (!loaded.file) {
+    throw new UsageError(
+      `The files from which the loop takes its environment ask for ${wants.join(', and ')}.`,
+      'Put the loop in a loop file, read them, and if you agree, run: roundpen trust FILE',
+    );
+  }
+  await approve(env, { ...request, wants }, confirm);
   return wants;
 }
 
@@ -52,9 +60,12 @@ export async function unknownImages(images: unknown[], { env, config }: Pick<Ope
  * root, or an image that its Compose file names. So those are approved together, by a hash of their own.
  */
 export function environmentRequest({ file, loop, environment }: LoadedLoop): TrustRequest | undefined {
-  if (!file || !environment) return undefined;
+  if (!environment) return undefined;
   const images = environment.borrowed.images.filter((image) => !isOfficialImage(image));
-  const fed = environment.builds.filter(({ source }) => source.context || source.args || source.target);
+  // With no loop file, the loop's own keys are the operator's, and only what it borrows is the repository's.
+  const fed = environment.builds.filter(
+    ({ key, source }) => (file || key === 'borrowed') && (source.context || source.args || source.target),
+  );
   const count = environment.borrowed.services > 0 ? Object.keys(loop.services).length : 0;
   const wants = [
     ...images.map(unofficial),
@@ -68,7 +79,7 @@ export function environmentRequest({ file, loop, environment }: LoadedLoop): Tru
         ? `a build of ${path}, as root and with the network, with ${given.join(', ')}`
         : '';
     }),
-    ...environment.borrowed.uncommitted.map(
+    ...(file ? environment.borrowed.uncommitted : []).map(
       (path) => `to give sandboxes what ${path} says, which is not committed`,
     ),
     ...(count > MAX_SERVICES ? [`${count} services`] : []),
@@ -76,7 +87,7 @@ export function environmentRequest({ file, loop, environment }: LoadedLoop): Tru
   // The commit is left out, so that only a change to the copied files takes the approval back.
   const builds = fed.map(({ source }) => ({ ...source, context: source.context?.id }));
   const content = Buffer.from(JSON.stringify(['environment', wants, builds]));
-  return wants.length > 0 ? { file: file.path, content, wants } : undefined;
+  return wants.length > 0 ? { file: file?.path ?? 'The loop', content, wants } : undefined;
 }
 
 export function unofficial(image: string): string {
