@@ -1,6 +1,5 @@
 import { createReadStream, createWriteStream } from 'node:fs';
-import { mkdir, writeFile } from 'node:fs/promises';
-import { dirname, join } from 'node:path';
+import { join, posix } from 'node:path';
 import type { Readable } from 'node:stream';
 import { buffer } from 'node:stream/consumers';
 import { pipeline } from 'node:stream/promises';
@@ -10,19 +9,12 @@ export type TextFiles = Record<string, string>;
 
 /** A tar of these files, root's and readable by all, whatever the host's user and umask. */
 export async function tarOf(files: TextFiles): Promise<Buffer> {
-  const { pack } = await import('tar-fs');
-  return withTempDir(async (dir) => {
-    for (const [path, text] of Object.entries(files)) {
-      await mkdir(dirname(join(dir, path)), { recursive: true });
-      await writeFile(join(dir, path), text);
-    }
-    return buffer(
-      pack(dir, {
-        entries: [...new Set(Object.keys(files).map((path) => path.replace(/\/.*/, '')))],
-        map: (header) => ({ ...header, uid: 0, gid: 0, mode: header.type === 'directory' ? 0o755 : 0o644 }),
-      }),
-    );
-  });
+  const tar = (await import('tar-stream')).pack();
+  const folders = new Set(Object.keys(files).map(posix.dirname));
+  for (const name of folders) if (name !== '.') tar.entry({ name, type: 'directory' });
+  for (const [name, text] of Object.entries(files)) tar.entry({ name }, text);
+  tar.finalize();
+  return buffer(tar);
 }
 
 export interface GitFile {

@@ -3,6 +3,7 @@ import { join, sep } from 'node:path';
 import type Dockerode from 'dockerode';
 import { packageFile } from '../../../host/paths.js';
 import { EnvironmentError } from '../../../util/errors.js';
+import { HOME, WORKSPACE } from '../../layout.js';
 import type { ImageSpec, Program } from '../../types.js';
 import type { TextFiles } from './archive.js';
 import { BROWSER_PACKAGE, browserFiles } from './browser.js';
@@ -24,11 +25,14 @@ export interface Layer extends BuildStep {
   tag: string;
 }
 
+const TO_ROOT = { Dockerfile: 'ARG BASE\nFROM $BASE\nWORKDIR /\n' };
+
 /** What goes on top of `base`, lowest first: the more often a layer changes, the higher it lies. */
 export function planLayers(base: Dockerode.ImageInspectInfo, spec: ImageSpec): Layer[] {
   const node = { ...ownPins('node'), dockerfile: imageFile('node.Dockerfile') };
   const steps = [
     ...(needsFlattening(base) ? [flattenStep(base)] : []),
+    ...(startsInOwnFolder(base) ? [dockerfileStep('root', "Leaving the image's WORKDIR", TO_ROOT)] : []),
     dockerfileStep('system', "Adding the sandbox's users and folders", {
       Dockerfile: imageFile('system.Dockerfile'),
       'system.sh': imageFile('system.sh'),
@@ -84,6 +88,11 @@ function needsFlattening({ Config }: Dockerode.ImageInspectInfo): boolean {
   return Object.keys(Config.Volumes ?? {}).length > 0 || (Config.OnBuild ?? []).length > 0;
 }
 
+/** The engine makes a missing WORKDIR as root, which would leave the agent a folder that it cannot write. */
+function startsInOwnFolder({ Config }: Dockerode.ImageInspectInfo): boolean {
+  return [WORKSPACE, HOME].some((folder) => Config.WorkingDir?.startsWith(`${folder}/`));
+}
+
 function flattenStep({ Id, Config }: Dockerode.ImageInspectInfo): BuildStep {
   const variables = (Config.Env ?? []).map((entry) => {
     const [name, ...value] = entry.split('=');
@@ -111,12 +120,13 @@ function packagesStep(packages: string[]): BuildStep {
 }
 
 /** Also restores the image's own command and records its volumes, which a service needs. */
-function relayStep({ Config }: Dockerode.ImageInspectInfo): BuildStep {
+function relayStep(base: Dockerode.ImageInspectInfo): BuildStep {
+  const { Config } = base;
   const command = [
     `LABEL roundpen.volumes=${quoted(JSON.stringify(Object.keys(Config.Volumes ?? {})))}`,
     `ENTRYPOINT ${JSON.stringify(Config.Entrypoint ?? [])}`,
     `CMD ${JSON.stringify(Config.Cmd ?? [])}`,
-    ...(Config.WorkingDir ? [`WORKDIR ${quoted(Config.WorkingDir)}`] : []),
+    ...(Config.WorkingDir && !startsInOwnFolder(base) ? [`WORKDIR ${quoted(Config.WorkingDir)}`] : []),
   ].join('\n');
   return dockerfileStep('relay', 'Adding the relay', {
     Dockerfile: `${imageFile('relay.Dockerfile')}${command}`,

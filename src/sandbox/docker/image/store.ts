@@ -28,14 +28,7 @@ export function splitTag(name: string): { repo: string; tag: string } {
   return { repo, tag };
 }
 
-export async function findImage(
-  docker: Dockerode,
-  name: string,
-): Promise<Dockerode.ImageInspectInfo | undefined> {
-  try {
-    return await docker.getImage(name).inspect();
-  } catch (error) {
-    if ((error as { statusCode?: number }).statusCode === 404) return undefined;
-    throw error;
-  }
+export function findImage(docker: Dockerode, name: string): Promise<Dockerode.ImageInspectInfo | undefined> {
+  const inspecting = docker.getImage(name).inspect();
+  return inspecting.catch((error) => (error.statusCode === 404 ? undefined : Promise.reject(error)));
 }
