@@ -11,7 +11,7 @@ import type { Recipe, Starter } from './stacks/recipe.js';
 /** Puts a question to a person. With nobody to ask, the answer is the suggestion. */
 export type Ask = (question: string, suggestion: string, choices?: string[]) => Promise<string>;
 
-type Warn = (text: string) => void;
+export type Warn = (text: string) => void;
 
 export async function chooseRecipe(
   project: Project,

@@ -24,26 +24,21 @@ export const SOURCE_EXTENSIONS =
   'js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte,astro,py,go,rs,java,kt,scala,rb,php,c,cc,cpp,h,cs,swift,ex,exs,lua,sh';
 
 export async function openProject(dir: string, env: HostEnv): Promise<Project> {
-  const git = async (...args: string[]) => {
-    const ran = await runProcess('git', args, { cwd: dir, env: childEnv('operatorTool', env) });
-    if (ran.code === 'ENOENT') throw new EnvironmentError('git is not installed.', 'Install git.');
-    if (!ran.failed) return ran.stdout;
-    throw new UsageError(
-      `git cannot list the files in ${dir}: ${ran.stderr.split('\n')[0]?.replace(/^fatal: /, '')}`,
-      'Run this inside a git repository, or make one with `git init`.',
-    );
-  };
-  const listed = await git(
-    'ls-files',
-    '-z',
-    '--cached',
-    '--others',
-    '--exclude-standard',
-    '--full-name',
-    ':/',
-  );
-  const [root = dir, prefix = ''] = (await git('rev-parse', '--show-toplevel', '--show-prefix')).split('\n');
+  const notIgnored = ['--cached', '--others', '--exclude-standard'];
+  const listed = await git(dir, env, ['ls-files', '-z', ...notIgnored, '--full-name', ':/']);
+  const place = await git(dir, env, ['rev-parse', '--show-toplevel', '--show-prefix']);
+  const [root = dir, prefix = ''] = place.split('\n');
   return folderOf(root, new Set(listed.split('\0').filter(Boolean)), prefix.replace(/\/$/, ''));
+}
+
+async function git(dir: string, env: HostEnv, args: string[]): Promise<string> {
+  const ran = await runProcess('git', args, { cwd: dir, env: childEnv('operatorTool', env) });
+  if (ran.code === 'ENOENT') throw new EnvironmentError('git is not installed.', 'Install git.');
+  if (!ran.failed) return ran.stdout;
+  throw new UsageError(
+    `git cannot list the files in ${dir}: ${ran.stderr.split('\n')[0]?.replace(/^fatal: /, '')}`,
+    'Run this inside a git repository, or make one with `git init`.',
+  );
 }
 
 function folderOf(root: string, all: Set<string>, dir: string): Project {
@@ -80,6 +75,11 @@ export function nearestWith(project: Project, ...names: string[]): Project | und
   return upFrom(project).find((folder) => names.some(folder.has));
 }
 
+/** The text of the nearest file of this name, or nothing. */
+export function nearestText(project: Project, name: string): string {
+  return nearestWith(project, name)?.read(name) ?? '';
+}
+
 /** The path from one folder to another, or to a file in it. */
 export function pathTo(from: Project, to: Project, file = ''): string {
   return posix.relative(`/${from.dir}`, posix.join('/', to.dir, file)) || '.';
@@ -93,7 +93,6 @@ export function runIn(from: Project, to: Project, command: string): string {
 /** Those of the files that the last commit lacks, or has in another form. Ignored files are not among them. */
 export async function uncommittedOf(dir: string, env: HostEnv, paths: string[]): Promise<string[]> {
   const status = ['--no-optional-locks', '--literal-pathspecs', 'status', '--porcelain', '-uall', '--'];
-  const options = { cwd: dir, env: childEnv('operatorTool', env) };
-  const results = await Promise.all(paths.map((path) => runProcess('git', [...status, path], options)));
-  return paths.filter((_, at) => results[at]?.stdout);
+  const changes = await Promise.all(paths.map((path) => git(dir, env, [...status, path])));
+  return paths.filter((_, at) => changes[at]);
 }

@@ -3,12 +3,13 @@ import { readRepoFile, repoPath } from '../host/repo-file.js';
 import { committedIn, isWithin } from '../snapshot/committed.js';
 import type { Repository } from '../snapshot/types.js';
 import { UsageError } from '../util/errors.js';
+import { sha256 } from '../util/hash.js';
 import { decodeText } from '../util/text.js';
 import { companionsOf, serviceNamed, toServices } from './borrowed/compose.js';
 import { readCompose } from './borrowed/compose-file.js';
 import { readDevContainer } from './borrowed/devcontainer.js';
 import type { ImageKey, ServiceKey, Sources, Variables } from './borrowed/types.js';
-import { contextFiles, copiedBy, type ImageSource, idOf } from './image-source.js';
+import { contextFiles, copiedBy, type ImageSource } from './image-source.js';
 import { type Loop, loopSchema, type ParsedLoop } from './loop-schema.js';
 
 /** A Dockerfile that the loop builds. */
@@ -63,30 +64,30 @@ export function loadEnvironment(
   const lentImage = parsed.image === undefined ? container?.image : undefined;
 
   const builds: Build[] = [];
+  // A borrowed path starts at the root, and the loop's own at its folder.
+  const startOf = (key: Build['key']) => (key === 'borrowed' ? '' : dir);
   const sourceOf = (image: ImageKey | undefined, key: Build['key']): ImageSource => {
     if (typeof image !== 'object') return { from: image };
-    const from = key === 'borrowed' ? '' : dir;
-    const build = loadBuild(sources, image, { from, heldOut, commit: repository.head });
+    const build = loadBuild(sources, image, { from: startOf(key), heldOut, commit: repository.head });
     builds.push({ ...build, key });
     return build.source;
   };
-  const loadService = (key: Build['key']) => {
-    return ([name, { image, files, ...rest }]: [string, ServiceKey]) => [
+  const loadServices = (services: [string, ServiceKey][], key: Build['key']) =>
+    services.map(([name, { image, files, ...rest }]) => [
       name,
       {
         ...rest,
         image: typeof image === 'object' ? sourceOf(image, key) : image,
-        files: files && committedPaths(sources, key === 'borrowed' ? '' : dir, name, files),
+        files: files && committedPaths(sources, startOf(key), name, files),
       },
-    ];
-  };
+    ]);
   const keys = {
     image: lentImage ? sourceOf(lentImage, 'borrowed') : sourceOf(parsed.image, 'image'),
     env: { ...container?.env, ...parsed.env },
     setup: withCommands(parsed.setup, container?.create ?? []),
     services: Object.fromEntries([
-      ...lent.map(loadService('borrowed')),
-      ...Object.entries(parsed.services).map(loadService('services')),
+      ...loadServices(lent, 'borrowed'),
+      ...loadServices(Object.entries(parsed.services), 'services'),
     ]),
   };
   const images = [lentImage, ...lent.map(([, { image }]) => image)].filter((it) => typeof it === 'string');
@@ -115,7 +116,7 @@ function loadBuild(
 ): Omit<Build, 'key'> {
   const { path, content, text } = sources.read(repoPath(from, dockerfile), 'Dockerfile');
   const source = { dockerfile: text, target, args: Object.keys(args).length > 0 ? args : undefined };
-  const copied = copiedBy(text);
+  const copied = copiedBy(text, target);
   if (copied.length === 0) return { path, content, source, copies: [] };
 
   const dir = repoPath(from, context ?? '.');
@@ -127,7 +128,7 @@ function loadBuild(
   const files = contextFiles(committed.files(), choice);
   return {
     ...{ path, content },
-    source: { ...source, context: { ...choice, commit, id: idOf(files) } },
+    source: { ...source, context: { ...choice, commit, id: sha256(JSON.stringify(files)) } },
     copies: files.map((it) => it.path),
   };
 }

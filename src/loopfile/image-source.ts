@@ -1,12 +1,12 @@
 import { posix } from 'node:path';
+import { stagesOf } from '../sandbox/docker/image/dockerfile.js';
 import type { ImageSpec } from '../sandbox/types.js';
 import { isWithin, withContents } from '../snapshot/committed.js';
 import type { Git } from '../snapshot/git.js';
 import { listTree, MODE } from '../snapshot/objects.js';
 import type { TreeEntry } from '../snapshot/types.js';
-import { EnvironmentError, orUndefined } from '../util/errors.js';
+import { EnvironmentError } from '../util/errors.js';
 import { matchAny, matcher } from '../util/globs.js';
-import { sha256 } from '../util/hash.js';
 
 /** Where an image comes from, as a run holds it. With neither a name nor a Dockerfile, it is the default. */
 export interface ImageSource extends Pick<ImageSpec, 'from' | 'dockerfile' | 'target' | 'args'> {
@@ -24,18 +24,13 @@ export interface ContextChoice {
   heldOut: string[];
 }
 
-/** The paths and globs that a Dockerfile takes from its context. */
-export function copiedBy(dockerfile: string): string[] {
-  const joined = dockerfile.replace(/^[ \t]*#.*\r?\n/gm, '').replace(/[\\`][ \t]*\r?\n/g, ' ');
-  const lines = joined.matchAll(/^[ \t]*(?:COPY|ADD)[ \t]+((?:--\S+[ \t]+)*)(.+)/gim);
-  const sources = [...lines].flatMap(([, flags = '', rest = '']) => {
-    if (/--from=/i.test(flags) || rest.startsWith('<<')) return [];
-    const listed: unknown = orUndefined(() => JSON.parse(rest));
-    return (Array.isArray(listed) ? listed.map(String) : rest.trim().split(/\s+/)).slice(0, -1);
-  });
+/** The paths and globs that a Dockerfile takes from its context. The engine builds no stage after `target`. */
+export function copiedBy(dockerfile: string, target?: string): string[] {
+  const stages = stagesOf(dockerfile);
+  const last = target ? stages.findIndex(({ name }) => name === target.toLowerCase()) : -1;
+  const sources = (last < 0 ? stages : stages.slice(0, last + 1)).flatMap(({ copied }) => copied);
   // Only the engine knows what a variable stands for, so it may stand for anything.
-  const local = sources.filter((it) => !/^(\w+:\/\/|git@)/.test(it)).map((it) => it.replace(/[^/]*\$.*/, ''));
-  return [...new Set(local.map(fromContext))];
+  return [...new Set(sources.map((it) => fromContext(it.replace(/[^/]*\$.*/, ''))))];
 }
 
 /** The chosen files, by their paths in the context. */
@@ -52,10 +47,6 @@ export function contextFiles(files: TreeEntry[], { dir, copied, ignored, heldOut
     .map((entry) => ({ ...entry, path: entry.path.slice(dir ? dir.length + 1 : 0) }))
     .filter(({ path }) => sources.some((matches) => matches(path)))
     .filter(({ path }) => !rules.findLast(({ matches }) => matches(path))?.ignores);
-}
-
-export function idOf(files: TreeEntry[]): string {
-  return sha256(JSON.stringify(files));
 }
 
 /** What an engine needs to make the image. `git` is the user's repository, and is read only if there is a build. */

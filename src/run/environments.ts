@@ -1,5 +1,6 @@
 import { MANIFESTS } from '../checks/manifests.js';
 import type { Loop } from '../loopfile/loop-schema.js';
+import { WORKSPACE } from '../sandbox/layout.js';
 import type { Engine, Image, Sandbox, SandboxSpec } from '../sandbox/types.js';
 import type { Repository, Store } from '../snapshot/types.js';
 import { listSome } from '../util/format.js';
@@ -139,5 +140,5 @@ export class Environments {
 /** Globs for the scripts that a command runs, such as `./scripts/install.sh`. */
 function scriptsOf(command: string): string[] {
   const scripts = command.split(/[\s;&|]+/).filter((word) => /^[\w./-]+\.(sh|bash|[cm]?js|py)$/.test(word));
-  return scripts.map((script) => `**/${script.replace(/^\.\//, '')}`);
+  return scripts.map((script) => `**/${script.replace(`${WORKSPACE}/`, '').replace(/^(\.\.?\/)+/, '')}`);
 }

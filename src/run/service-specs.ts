@@ -39,16 +39,12 @@ export async function prepareServices(
     bare[name] = { ...service, image: await engine.image({ ...source, packages, agents: [] }, progress) };
   }
   const specsAt = async (snapshot: string): Promise<Specs> => {
-    const filled = Object.entries(bare).map(async ([name, spec]) => {
-      const { files, folders } = await filesAt(
-        store,
-        snapshot,
-        loop.services[name]?.files ?? {},
-        loop.heldOut,
-      );
-      return [name, { ...spec, files, writable: [...(spec.writable ?? []), ...folders] }];
-    });
-    return Object.fromEntries(await Promise.all(filled));
+    const specs: Specs = {};
+    for (const [name, spec] of Object.entries(bare)) {
+      const { files, folders } = await filesAt(store, snapshot, loop, name);
+      specs[name] = { ...spec, files, writable: [...(spec.writable ?? []), ...folders] };
+    }
+    return specs;
   };
 
   let last: { snapshot: string; specs: Specs } | undefined;
@@ -66,11 +62,11 @@ export async function prepareServices(
 }
 
 /** The files that a service is given, and the folders that must be writable to take them. */
-async function filesAt(store: Store, snapshot: string, wanted: Record<string, string>, heldOut: string[]) {
+async function filesAt(store: Store, snapshot: string, { services, heldOut }: Loop, name: string) {
   const files: NonNullable<ServiceSpec['files']> = [];
   const folders: string[] = [];
   const isHeldOut = matcher(heldOut);
-  for (const [target, source] of Object.entries(wanted)) {
+  for (const [target, source] of Object.entries(services[name]?.files ?? {})) {
     const found = (await store.list(snapshot)).filter(
       (it) => isWithin(source, it.path) && isPlainFile(it) && !isHeldOut(it.path),
     );

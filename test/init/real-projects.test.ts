@@ -108,6 +108,21 @@ test.each([
   ['a Cargo member', 'a', CARGO, { image: 'rust:1.80', setup: 'cargo fetch --locked' }],
   ['a Cargo workspace', '', CARGO, { checks: [containing('--workspace')] }],
   [
+    'a Maven project with modules',
+    '',
+    { 'pom.xml': '<modules><module>a</module></modules>', 'a/pom.xml': '' },
+    { checks: [{ run: containing('--fail-at-end') }] },
+  ],
+  [
+    'a Gradle module',
+    'a',
+    {
+      'gradle/wrapper/gradle-wrapper.properties': 'distributionUrl=gradle-9.1-bin.zip',
+      'a/build.gradle': '',
+    },
+    { image: 'gradle:9.1' },
+  ],
+  [
     'unit tests beside Playwright',
     '',
     {
@@ -146,6 +161,39 @@ test("takes the services that tests need from a Compose file, and env from the e
   expect(loop.env).toEqual({ URL: 'db', MODE: 'a b' });
   expect(adopted).toEqual(['../docker-compose.yml', '.env.example']);
   expect(warnings).toEqual([containing('web, adminer will not start'), containing('NODE_ENV')]);
+});
+
+const DB = 'services: { db: { image: postgres } }';
+const MORE = 'services: { db: { ports: ["5432:5432"] } }';
+
+test.each([
+  [{ 'compose.yml': DB, 'compose.test.yml': MORE }, ['compose.yml', 'compose.test.yml']],
+  [{ 'compose.yml': DB, 'compose.override.yml': MORE }, ['compose.yml', 'compose.override.yml']],
+  [{ 'compose.yml': DB, 'compose.test.yml': DB }, 'compose.test.yml'],
+  [{ 'compose.yml': 'services: { app: { build: . } }', 'compose.dev.yml': DB }, 'compose.dev.yml'],
+  [{ 'compose.yml': 'services: { far: { build: ../far }, db: { image: postgres } }' }, 'compose.yml'],
+])('finds the Compose files that together give the database: %#', async (files, file) => {
+  expect((await initIn('', { ...NODE, ...files })).loop.compose).toEqual({ file, services: ['db'] });
+});
+
+test("starts neither the project's published image nor a proxy, and says so", async () => {
+  const { loop, warnings } = await initIn('', {
+    ...NODE,
+    'compose.yml':
+      'services: { shop: { image: acme/shop, ports: [80] }, proxy: { image: traefik, ports: [81] } }',
+  });
+  expect([loop.compose, warnings]).toEqual([undefined, [containing('shop, proxy will not start')]]);
+});
+
+test("takes env from the service that uses the others, and leaves out only the sandbox's own proxy", async () => {
+  const { loop } = await initIn('', {
+    ...NODE,
+    'compose.yml': `services:
+  mail: { build: { dockerfile: mail.Dockerfile } }
+  api: { build: ., depends_on: [db], environment: { TRUST_PROXY: a, https_proxy: b } }
+  db: { image: postgres }`,
+  });
+  expect(loop.env).toEqual({ TRUST_PROXY: 'a' });
 });
 
 test("uses a dev container's image, unless its toolchain is a feature, and passes over a broken file", async () => {

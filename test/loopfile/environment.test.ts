@@ -106,6 +106,55 @@ services:
     });
   });
 
+  test('keeps the rest of a build or a health check of which a later file changes a part', async () => {
+    const { loop, warnings } = await load(
+      { compose: ['a.yml', 'b.yml'] },
+      {
+        'a.yml': 'services: { db: { build: db, command: [a], healthcheck: { test: ready } } }',
+        'b.yml': `services:
+  db: { build: { target: test, ssh: [default] }, command: [b], healthcheck: { interval: 1s } }`,
+        'db/Dockerfile': 'FROM postgres:17 AS test',
+      },
+    );
+    expect(loop.services.db).toMatchObject({
+      image: { dockerfile: 'FROM postgres:17 AS test', target: 'test' },
+      args: ['b'],
+      ready: 'ready',
+      ports: [5432],
+    });
+    expect(warnings).toEqual(['a.yml: db runs without build.ssh.']);
+  });
+
+  test('has the paths of an extended file start from that file, and $PWD from its own folder', async () => {
+    const { loop, warnings } = await compose(
+      'services: { db: { extends: { file: ops/base.yml, service: pg }, volumes: [$PWD/b.sql:/init/b.sql] } }',
+      {
+        'ops/base.yml':
+          'services: { pg: { image: postgres, env_file: db.env, volumes: [./a.sql:/init/a.sql] } }',
+        'ops/db.env': 'A=1',
+        'ops/a.sql': '',
+        'b.sql': '',
+      },
+    );
+    expect(loop.services.db).toMatchObject({
+      env: { A: '1' },
+      files: { '/init/a.sql': 'ops/a.sql', '/init/b.sql': 'b.sql' },
+    });
+    expect(warnings).toEqual([]);
+  });
+
+  test.each([
+    ['{ image: "mariadb:10", expose: [3306, 33060] }', [3306]],
+    ['{ image: postgres, expose: [6000] }', [6000]],
+    ['{ image: redis, ports: ["1:6379", 2] }', ['1:6379', 2]],
+    ['{ image: mcr.test/mssql/server:2022 }', [1433]],
+    ['{ image: postgrest/postgrest }', undefined],
+    ['{ image: mongo-express }', undefined],
+    ['{ image: "acme/shop:postgresql-latest" }', undefined],
+  ])('waits only for ports that will open: %s', async (service, ports) => {
+    expect((await compose(`services: { a: ${service} }`)).loop.services.a?.ports).toEqual(ports);
+  });
+
   test.each([
     ['volumes: {}', 'compose.yaml has no services'],
     ['services: { a: { extends: b }, b: { extends: a } }', 'leads back to itself'],
@@ -142,6 +191,10 @@ TWO=lines'`;
     HASH: 'a#b$c',
     RAW: '$USER\nTWO=lines',
   });
+});
+
+test('a file of variables cannot double a value without end', () => {
+  expect(() => parseEnvFile(`A=a\n${'A=$A$A\n'.repeat(24)}`)).toThrow('The variable A is 2');
 });
 
 describe('a dev container', () => {
@@ -192,6 +245,62 @@ describe('a dev container', () => {
     expect(warnings).toEqual([]);
   });
 
+  const composed = (keys, services) =>
+    load(
+      { devcontainer: PATH },
+      {
+        [PATH]: JSON.stringify({ dockerComposeFile: 'compose.yml', service: 'app', ...keys }),
+        '.devcontainer/compose.yml': `services:\n${services}`,
+      },
+    );
+
+  test('has on its localhost every service that shares its network', async () => {
+    const { loop, warnings } = await composed(
+      {},
+      `  app: { image: node, network_mode: "service:db", volumes: ["/:/host"] }
+  db: { image: postgres, ports: ["5433:5432"] }
+  cache: { image: redis, network_mode: "service:db" }`,
+    );
+    expect(loop.services).toMatchObject({ db: { ports: ['5432:5432'] }, cache: { ports: ['6379:6379'] } });
+    expect(warnings).toEqual([expect.stringContaining('app runs without the mount of /.')]);
+  });
+
+  test('starts the databases and names the rest, or else its runServices and the databases that it needs', async () => {
+    const services = `  app: { image: node, depends_on: [db] }
+  db: { image: postgres }
+  cache: { image: redis }
+  admin: { image: dpage/pgadmin4, ports: [80] }`;
+    const usual = await composed({}, services);
+    expect(Object.keys(usual.loop.services)).toEqual(['db', 'cache']);
+    expect(usual.warnings).toEqual([expect.stringContaining('admin will not start')]);
+    const listed = await composed({ runServices: ['app', 'admin'] }, services);
+    expect(Object.keys(listed.loop.services)).toEqual(['db', 'admin']);
+  });
+
+  test.each([
+    [undefined, '/workspaces/shop/bin:/workspaces-old', '/workspace/bin:/workspaces-old'],
+    ['/srv/app', '/srv/app/bin:/srv/app-data:/old/srv/app', '/workspace/bin:/srv/app-data:/old/srv/app'],
+  ])('has the paths in its folder, %s, moved to the workspace', async (workspaceFolder, given, moved) => {
+    const file = JSON.stringify({ workspaceFolder, containerEnv: { A: given } });
+    expect((await load({ devcontainer: PATH }, { [PATH]: file })).loop.env).toEqual({ A: moved });
+  });
+
+  test.each([`bash \${containerWorkspaceFolder}/tools.sh`, 'script/bootstrap --all'])(
+    'skips `%s`, whose script needs root',
+    async (command) => {
+      const { loop } = await load(
+        { devcontainer: PATH },
+        {
+          [PATH]: JSON.stringify({ onCreateCommand: command, postCreateCommand: 'pip install -r dev.txt' }),
+          'tools.sh': 'sudo true',
+          'script/bootstrap': '#!/bin/sh\nsudo true',
+          'dev.txt': 'pre-commit\n',
+        },
+      );
+      expect(loop.setup.run).toBe('cd /workspace\npip install -r dev.txt');
+    },
+  );
+
   test('that does not parse is refused with its line', () =>
     expect(load({ devcontainer: PATH }, { [PATH]: '{\n"image" "node" }' })).rejects.toThrow(
       'line 2: colon expected',
@@ -226,6 +335,17 @@ COPY conf/$NAME.ini /`);
   ]);
 });
 
+test('a build is not given what only the stages after its target copy', async () => {
+  const { environment } = await load(
+    { image: { dockerfile: 'Dockerfile', target: 'dev' } },
+    {
+      Dockerfile: 'FROM a AS Dev\nRUN A=`date`\nCOPY "a.txt" /\nFROM dev AS release\nCOPY . .',
+      'a.txt': '',
+    },
+  );
+  expect(environment.builds[0].copies).toEqual(['a.txt']);
+});
+
 describe('trust', () => {
   function trusting(files) {
     const [cwd, home] = [tempRepo(files), tempDir()];
@@ -252,6 +372,21 @@ describe('trust', () => {
     await check();
     commitFiles(cwd, { 'compose.yaml': 'services: { db: { build: db } }', 'db/Dockerfile': 'FROM redis' });
     await expect(check()).rejects.toThrow('db/Dockerfile is not trusted');
+  });
+
+  test("a program's own loop does not vouch for what the repository's files add to it", async () => {
+    const { cwd, env } = trusting({
+      'compose.yaml': 'services: { db: { build: db } }',
+      'db/Dockerfile': 'FROM redis\nCOPY run.sh /',
+      'db/run.sh': '',
+    });
+    trust(env, 'db/Dockerfile', Buffer.from('FROM redis\nCOPY run.sh /'));
+    const check = (keys) => checkRequest({ cwd, env, loop: false, overrides: JSON.parse(loopWith(keys)) });
+    await expect(check({ compose: 'compose.yaml' })).rejects.toMatchObject({
+      message: expect.stringContaining('the committed run.sh'),
+      cure: expect.stringContaining('loop file'),
+    });
+    await check({ image: { dockerfile: 'db/Dockerfile', context: 'db' } });
   });
 
   test('what is borrowed has a hash of its own, which only a change that matters takes back', async () => {

@@ -1,3 +1,4 @@
+import { nearestText } from '../project.js';
 import { onceItExists, type StackSupport } from './recipe.js';
 
 // Both tools fetch their test runner only when tests run, so setup runs them, whatever their result.
@@ -12,7 +13,12 @@ const MAVEN = {
   image: `maven:3-eclipse-temurin-${USUAL_RELEASE}`,
   setup: 'mvn --batch-mode --fail-never -Dmaven.test.failure.ignore test',
   checks: [
-    { name: 'tests', run: 'mvn --batch-mode --offline test', report: '**/surefire-reports/TEST-*.xml' },
+    {
+      name: 'tests',
+      // Without the flag, one module's failing test would keep those of every later module from running.
+      run: 'mvn --batch-mode --offline --fail-at-end test',
+      report: '**/surefire-reports/TEST-*.xml',
+    },
   ],
 };
 
@@ -35,6 +41,8 @@ export const maven: StackSupport = {
   mentions: /\b(java|maven|pom\.xml)\b/gi,
 };
 
+const WRAPPER = 'gradle/wrapper/gradle-wrapper.properties';
+
 const GRADLE = {
   ...JAVA,
   name: 'Java (Gradle)',
@@ -52,9 +60,7 @@ const GRADLE = {
 export const gradle: StackSupport = {
   recognise(project) {
     if (!project.files.some((path) => /^(build|settings)\.gradle(\.kts)?$/.test(path))) return undefined;
-    const wrapped = /gradle-(\d+\.\d+(?:\.\d+)?)-/.exec(
-      project.read('gradle/wrapper/gradle-wrapper.properties'),
-    );
+    const wrapped = /gradle-(\d+\.\d+(?:\.\d+)?)-/.exec(nearestText(project, WRAPPER));
     return wrapped ? { ...GRADLE, image: `gradle:${wrapped[1]}` } : GRADLE;
   },
   starter: { ...GRADLE, scaffold: 'a Gradle project, with its build file in this folder and JUnit tests' },

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { matchAny } from '../../util/globs.js';
 import { listOf } from '../../util/json.js';
-import { nearestWith, type Project, pathTo, upFrom } from '../project.js';
+import { nearestText, type Project, pathTo, upFrom } from '../project.js';
 import { onceItExists, type Recipe, type StackSupport } from './recipe.js';
 import { readToml, textAt, valueAt } from './toml.js';
 
@@ -93,7 +93,7 @@ function withUv(project: Project, pyproject: object): Installer | undefined {
     ...flags('--extra', 'project.optional-dependencies'),
     ...flags('--group', 'dependency-groups'),
     // For any patch release but the image's, uv would download a Python.
-    /^3\.\d+\./.test(pinnedVersion(project)) && '--python python3',
+    /^3\.\d+\./.test(nearestText(project, '.python-version')) && '--python python3',
   );
   return { tool: 'uv', root, steps: [`${INSTALL_TOOL} uv`, sync, 'uv pip install pytest'] };
 }
@@ -152,12 +152,8 @@ function withPip(project: Project, pyproject: object, requirements: string[]): I
   return { tool: 'pip', steps };
 }
 
-function pinnedVersion(project: Project): string {
-  return nearestWith(project, '.python-version')?.read('.python-version') ?? '';
-}
-
 function versionOf(project: Project, manifests: object[]): string {
-  const pinned = /^3\.\d+/.exec(pinnedVersion(project))?.[0];
+  const pinned = /^3\.\d+/.exec(nearestText(project, '.python-version'))?.[0];
   const keys = ['project.requires-python', 'tool.poetry.dependencies.python'];
   const range = manifests.flatMap((it) => keys.flatMap((key) => textAt(it, key) ?? []))[0] ?? '';
   const exact = /^(?:==|~)?\s*(3\.\d+)(?:\.[\d*]+)?$/.exec(range)?.[1];

@@ -1,48 +1,49 @@
 import { posix } from 'node:path';
 import { repoPath } from '../../host/repo-file.js';
+import { stagesOf } from '../../sandbox/docker/image/dockerfile.js';
 import { isWithin } from '../../snapshot/committed.js';
 import { orUndefined } from '../../util/errors.js';
-import { isObject, listOf, objectOf } from '../../util/json.js';
+import { isObject, type Json, listOf, objectOf } from '../../util/json.js';
 import { shellQuote } from '../../util/shell.js';
 import { isOfficialImage } from '../trust.js';
-import { type ComposeService, pairsOf } from './compose-file.js';
+import type { ComposeService } from './compose-file.js';
 import { committedVariables } from './env-file.js';
 import type { ImageKey, ServiceKey, Sources, Variables } from './types.js';
 
 /** Translates one Compose service. A key that is in neither of these lists is named, and left out. */
 
-const TRANSLATED =
-  'image build command entrypoint environment env_file ports expose healthcheck volumes tmpfs';
-const WITHOUT_EFFECT = `container_name hostname restart networks labels logging profiles depends_on links platform
+const TRANSLATED = `image build build.context build.dockerfile build.target build.args command entrypoint
+  environment env_file ports expose healthcheck volumes`;
+const WITHOUT_EFFECT = `container_name hostname restart networks labels logging profiles depends_on platform
   pull_policy init tty stdin_open stop_grace_period stop_signal shm_size mem_limit cpus deploy develop ulimits`;
 const UNDERSTOOD = new Set(`${TRANSLATED} ${WITHOUT_EFFECT}`.split(/\s+/));
 
-/** A service that only other containers use lists no port. */
+/** The images of well-known databases and the like, by how their names end, with the port of each. */
 const USUAL_PORTS: [RegExp, number][] = [
-  [/postgres|postgis|pgvector|timescale/, 5432],
-  [/mysql|mariadb/, 3306],
-  [/redis|valkey/, 6379],
-  [/mongo/, 27017],
-  [/rabbitmq/, 5672],
-  [/memcached/, 11211],
-  [/elasticsearch|opensearch/, 9200],
-  [/minio/, 9000],
+  [/(postgres(ql)?|postgis|pgvector|timescaledb(-ha)?)$/, 5432],
+  [/(mysql|mariadb)(-server)?$/, 3306],
+  [/mssql\/server$/, 1433],
+  [/(redis(mod|-stack)?|valkey)(-server)?$/, 6379],
+  [/mongo(db(-community-server)?)?$/, 27017],
+  [/rabbitmq$/, 5672],
+  [/memcached$/, 11211],
+  [/(elasticsearch|opensearch)$/, 9200],
+  [/minio$/, 9000],
 ];
 
 /** `onLocalhost` is for a service that shares its network with the project's own container. */
 export function toService(sources: Sources, service: ComposeService, onLocalhost: boolean) {
   const { keys } = service;
-  const image = imageOf(sources, service);
   const { files, writable, refused } = mountsOf(sources, service);
   noteLeftOut(sources, service, refused);
-  const ports = portsOf(
-    service,
-    typeof image === 'object' ? sources.read(image.dockerfile, 'Dockerfile') : undefined,
-  );
   const [entrypoint, args] = [keys.entrypoint, keys.command].map(wordsOf);
+  const ports = portsOf(sources, service).map(({ port, published }) => {
+    const local = onLocalhost ? port : published;
+    return local ? `${local}:${port}` : port;
+  });
   return {
-    image,
-    ports: ports.map((port) => (onLocalhost && typeof port === 'number' ? `${port}:${port}` : port)),
+    image: imageOf(sources, service),
+    ports: [...new Set(ports)],
     env: variablesOf(sources, service),
     ...(entrypoint?.length
       ? { command: `exec ${[...entrypoint, ...(args ?? [])].map(shellQuote).join(' ')}` }
@@ -53,40 +54,32 @@ export function toService(sources: Sources, service: ComposeService, onLocalhost
   } satisfies ServiceKey;
 }
 
+/** `harmless` are further keys that make no difference to this service. */
 export function noteLeftOut(
   sources: Sources,
-  service: ComposeService,
+  { name, file, keys, unset }: ComposeService,
   mounts: string[],
-  more: string[] = [],
+  harmless: string[] = [],
 ) {
-  const isShared = (key: string, value: unknown) => key === 'network_mode' && /^service:/.test(`${value}`);
+  const isUnderstood = (key: string) =>
+    UNDERSTOOD.has(key) ||
+    harmless.includes(key) ||
+    key.startsWith('x-') ||
+    (key === 'network_mode' && /^service:/.test(`${keys[key]}`));
   const refused = [
-    ...Object.entries(service.keys)
-      .filter(([key, value]) => value && !UNDERSTOOD.has(key) && !more.includes(key) && !isShared(key, value))
-      .flatMap(([key]) => (key.startsWith('x-') ? [] : key)),
-    ...mounts.map((source) => `the mount of ${source}`),
-    ...service.unset.map((name) => `this machine's $${name}`),
-  ];
-  if (refused.length > 0)
-    sources.note(`${service.file}: ${service.name} runs without ${refused.join(', ')}.`);
+    ...Object.keys(keys).filter((key) => keys[key]),
+    ...Object.keys(keys.build || {}).map((key) => `build.${key}`),
+  ].filter((key) => !isUnderstood(key));
+  refused.push(...mounts.map((source) => `the mount of ${source}`));
+  refused.push(...[...unset].map((variable) => `this machine's $${variable}`));
+  if (refused.length > 0) sources.note(`${file}: ${name} runs without ${refused.join(', ')}.`);
 }
 
-export function imageOf(sources: Sources, service: ComposeService): ImageKey | undefined {
-  const { image, build } = service.keys;
-  if (!build) return image ? withGlibc(sources, service.file, String(image)) : undefined;
-  const {
-    context = '.',
-    dockerfile = 'Dockerfile',
-    target,
-    args,
-  } = isObject(build) ? build : { context: build };
-  const dir = repoPath(service.dir, String(context));
-  return {
-    dockerfile: repoPath(dir, String(dockerfile)),
-    context: dir || '.',
-    target: target ? String(target) : undefined,
-    args: withValues(pairsOf(args)),
-  };
+export function imageOf(sources: Sources, { file, keys }: ComposeService): ImageKey | undefined {
+  if (!keys.build) return keys.image ? withGlibc(sources, file, String(keys.image)) : undefined;
+  const { context, dockerfile = 'Dockerfile', target, args } = keys.build;
+  const dir = repoPath('', context);
+  return { dockerfile: repoPath(dir, `${dockerfile}`), context: dir || '.', target, args };
 }
 
 /** A sandbox cannot be made from Alpine, and Docker's own images have a twin that it can be made from. */
@@ -97,43 +90,22 @@ export function withGlibc(sources: Sources, file: string, image: string): string
   return twin;
 }
 
-export function variablesOf(sources: Sources, { name, file, dir, keys }: ComposeService): Variables {
-  const fromFiles = listOf(keys.env_file).map((entry) => {
-    const given = String(objectOf(entry).path ?? entry);
-    const path = insideRepository(dir, given);
-    const found = path === undefined ? undefined : committedVariables(sources.committed, path);
-    if (!found) sources.note(`${file}: ${name} runs without ${given}, which is not committed.`);
+export function variablesOf(sources: Sources, { name, file, keys }: ComposeService): Variables {
+  const fromFiles = keys.env_file.map((path) => {
+    const found = committedVariables(sources.committed, path);
+    if (!found) sources.note(`${file}: ${name} runs without ${path}, which is not committed.`);
     return found;
   });
-  return Object.assign({}, ...fromFiles, withValues(pairsOf(keys.environment)));
-}
-
-interface Mount {
-  /** Absent for a volume that the engine keeps. */
-  source?: string;
-  target: string;
-}
-
-export function mountsIn({ keys }: ComposeService): Mount[] {
-  const volumes = listOf(keys.volumes).map((volume): Mount => {
-    if (isObject(volume))
-      return {
-        source: volume.type === 'bind' ? String(volume.source) : undefined,
-        target: `${volume.target}`,
-      };
-    const [first = '', target] = String(volume).split(/(?<!^[a-z](?=:\\)):/i);
-    return { source: target && /^[.~]|[/\\]|^$/.test(first) ? first : undefined, target: target ?? first };
-  });
-  return [...volumes, ...listOf(keys.tmpfs).map((it) => ({ target: String(it).replace(/:.*/, '') }))];
+  return Object.assign({}, ...fromFiles, keys.environment);
 }
 
 /** Nothing is mounted. Committed files are copied in, and a folder for data starts empty. */
-function mountsOf(sources: Sources, service: ComposeService) {
+function mountsOf(sources: Sources, { keys }: ComposeService) {
   const files: Variables = {};
   const writable: string[] = [];
   const refused: string[] = [];
-  for (const { source, target } of mountsIn(service)) {
-    const path = source ? insideRepository(service.dir, source) : undefined;
+  for (const { source, target } of keys.volumes) {
+    const path = insideRepository(source);
     const held = sources.committed.files().filter((it) => path !== undefined && isWithin(path, it.path));
     const isFile = held[0]?.path === path || /\.\w+$/.test(target.replace(/\.d$/, ''));
     const folder = path !== undefined && isFile ? posix.dirname(target) : target;
@@ -146,26 +118,44 @@ function mountsOf(sources: Sources, service: ComposeService) {
   return { files, writable, refused };
 }
 
-export function insideRepository(dir: string, path: string): string | undefined {
-  return orUndefined(() => repoPath(dir, path));
+export function insideRepository(path: string | undefined): string | undefined {
+  return path ? orUndefined(() => repoPath('', path)) : undefined;
 }
 
-function portsOf({ keys }: ComposeService, dockerfile?: { text: string }): ServiceKey['ports'] {
-  const listed = [...listOf(keys.ports), ...listOf(keys.expose)].flatMap((entry): ServiceKey['ports'] => {
+function portsOf(sources: Sources, service: ComposeService) {
+  const usual = usualPortOf(sources, service);
+  const exposed = tcpPorts(service.keys.expose);
+  // Every port is waited for, and a database often exposes others that it never opens.
+  const needed = exposed.some(({ port }) => port === usual) ? tcpPorts(usual) : exposed;
+  const listed = [...tcpPorts(service.keys.ports), ...needed];
+  const inDockerfile = /^\s*EXPOSE\s+(\d+)/im.exec(dockerfileOf(sources, service))?.[1];
+  // A service that only other containers use lists no port.
+  return listed.length > 0 ? listed : tcpPorts(inDockerfile ?? usual);
+}
+
+function tcpPorts(entries: unknown): { port: number; published: number }[] {
+  return listOf(entries).flatMap((entry) => {
     const { published = '', target, protocol = 'tcp' } = objectOf(entry);
     const text = isObject(entry) ? `${published}:${target}/${protocol}` : String(entry);
     const [, local, port] = /(?:^|:)(?:(\d+):)?(\d+)(?:\/tcp)?$/.exec(text) ?? [];
-    return port ? [Number(local) ? `${local}:${port}` : Number(port)] : [];
+    return port ? { port: Number(port), published: Number(local) } : [];
   });
-  if (listed.length > 0) return [...new Set(listed)];
-  const exposed = /^\s*EXPOSE\s+(\d+)/im.exec(dockerfile?.text ?? '')?.[1];
-  const image = dockerfile?.text.match(/^\s*FROM\s.*/gim)?.at(-1) ?? String(keys.image);
-  const usual = exposed ?? USUAL_PORTS.find(([name]) => name.test(image))?.[1];
-  return usual ? [Number(usual)] : [];
 }
 
-function readyCommand({ test, disable }: Record<string, unknown>): string | undefined {
-  if (disable || !Array.isArray(test)) return disable || !test ? undefined : String(test);
+/** Only a well-known database, or an image that is built from one, has a usual port. */
+export function usualPortOf(sources: Sources, service: ComposeService): number | undefined {
+  const image = stagesOf(dockerfileOf(sources, service)).at(-1)?.from ?? String(service.keys.image);
+  return USUAL_PORTS.find(([name]) => name.test(image.replace(/[:@][^/]*$/, '')))?.[1];
+}
+
+function dockerfileOf(sources: Sources, service: ComposeService): string {
+  const image = service.keys.build && imageOf(sources, service);
+  return isObject(image) ? sources.read(image.dockerfile, 'Dockerfile').text : '';
+}
+
+function readyCommand({ test, disable }: Json): string | undefined {
+  if (disable || !test) return undefined;
+  if (!Array.isArray(test)) return String(test);
   const [kind, ...words] = test.map(String);
   if (kind === 'NONE') return undefined;
   return (kind === 'CMD-SHELL' ? words : words.map(shellQuote)).join(' ');
@@ -180,10 +170,4 @@ function wordsOf(command: unknown): string[] | undefined {
       (_, single, double, escaped) => single ?? escaped ?? double.replace(/\\(["\\$])/g, '$1'),
     );
   return command.match(/(?:'[^']*'|"(?:\\.|[^"\\])*"|\\.|[^\s'"\\])+/gs)?.map(unquote);
-}
-
-function withValues(pairs: Record<string, string | null>): Variables {
-  return Object.fromEntries(
-    Object.entries(pairs).filter((pair): pair is [string, string] => pair[1] !== null),
-  );
 }

@@ -1,28 +1,36 @@
 import { isWithin } from '../../snapshot/committed.js';
-import { UsageError } from '../../util/errors.js';
-import { listOf, objectOf } from '../../util/json.js';
+import { orUndefined, UsageError } from '../../util/errors.js';
+import { listSome } from '../../util/format.js';
 import { parseWith } from '../../util/parse.js';
 import { loopSchema } from '../loop-schema.js';
 import type { ComposeService } from './compose-file.js';
-import { insideRepository, mountsIn, toService } from './compose-service.js';
+import { insideRepository, toService, usualPortOf } from './compose-service.js';
 import type { ServiceKey, Sources } from './types.js';
 
 /** The services that stand beside the project in `dir`: not the project itself, nor what is built around it. */
 export function companionsOf(services: ComposeService[], dir: string): ComposeService[] {
-  return services.filter((it) => !isTheProject(it, dir) && !it.keys.profiles && needsOf(it).length === 0);
+  return services.filter(
+    (it) => !isTheProject(it, dir) && !it.keys.profiles && it.keys.depends_on.length === 0,
+  );
+}
+
+/** Tests are likely to need these. Any other may be a proxy, a dashboard, or the project's own published image. */
+export function databasesOf(sources: Sources, services: ComposeService[], dir: string): ComposeService[] {
+  return companionsOf(services, dir).filter((it) => orUndefined(() => usualPortOf(sources, it)));
+}
+
+/** The names of the services that are neither chosen nor the project in `dir`, for a warning. */
+export function leftOut(services: ComposeService[], chosen: ComposeService[], dir: string): string {
+  const left = services.filter((it) => !chosen.includes(it) && !isTheProject(it, dir)).map((it) => it.name);
+  return listSome(left, 8);
 }
 
 /** Whether a service is built from the project's folder, or mounts it. */
-export function isTheProject(service: ComposeService, dir: string): boolean {
-  const { build } = service.keys;
-  const context = build && (typeof build === 'string' ? build : (objectOf(build).context ?? '.'));
+export function isTheProject({ keys: { build, volumes } }: ComposeService, dir: string): boolean {
   // A database's Dockerfile often has the whole repository as its context, too.
-  const isDatabase = /postgres|mysql|maria|mongo|redis|db\b/i.test(`${objectOf(build).dockerfile}`);
-  const places = [isDatabase ? undefined : context, ...mountsIn(service).map(({ source }) => source)];
-  return places.some((place) => {
-    const path = place ? insideRepository(service.dir, String(place)) : undefined;
-    return path !== undefined && isWithin(path, dir);
-  });
+  const isDatabase = /postgres|mysql|maria|mongo|redis|db\b/i.test(`${build?.dockerfile}`);
+  const places = [isDatabase ? undefined : build?.context, ...volumes.map(({ source }) => source)];
+  return places.map(insideRepository).some((path) => path !== undefined && isWithin(path, dir));
 }
 
 export function serviceNamed(services: ComposeService[], name: string, where: string): ComposeService {
@@ -38,12 +46,12 @@ export function toServices(
   chosen: ComposeService[],
   project?: ComposeService,
 ): Record<string, ServiceKey> {
-  const joins = (one?: ComposeService, other?: ComposeService) =>
-    one?.keys.network_mode === `service:${other?.name}`;
+  const networkOf = ({ name, keys }: ComposeService) => keys.network_mode ?? `service:${name}`;
   const translated = chosen.flatMap((service) => {
     const { name, file } = service;
-    const keys = toService(sources, service, joins(project, service) || joins(service, project));
-    const needs = needsOf(service);
+    const onLocalhost = project !== undefined && networkOf(project) === networkOf(service);
+    const keys = toService(sources, service, onLocalhost);
+    const needs = service.keys.depends_on;
     if (needs.length > 0)
       sources.note(
         `${file}: ${name} cannot reach ${needs.join(', ')}, since a service cannot open connections of its own.`,
@@ -57,9 +65,4 @@ export function toServices(
     return Object.entries(parseWith(loopSchema.pick({ services: true }), { services }, file).services);
   });
   return Object.fromEntries(translated);
-}
-
-function needsOf({ keys }: ComposeService): string[] {
-  const { depends_on: needs, links } = keys;
-  return [...(Array.isArray(needs) ? needs : Object.keys(objectOf(needs))), ...listOf(links)].map(String);
 }

@@ -2,20 +2,14 @@ import { posix } from 'node:path';
 import { type ParseError, parse, printParseErrorCode } from 'jsonc-parser';
 import { repoPath, requireYamlName } from '../../host/repo-file.js';
 import { WORKSPACE } from '../../sandbox/layout.js';
+import { isWithin } from '../../snapshot/committed.js';
 import { UsageError } from '../../util/errors.js';
 import { truncate } from '../../util/format.js';
 import { isObject, type Json, listOf, objectOf } from '../../util/json.js';
 import { shellQuote } from '../../util/shell.js';
-import { companionsOf, serviceNamed, toServices } from './compose.js';
+import { databasesOf, leftOut, serviceNamed, toServices } from './compose.js';
 import { readCompose } from './compose-file.js';
-import {
-  imageOf,
-  insideRepository,
-  mountsIn,
-  noteLeftOut,
-  variablesOf,
-  withGlibc,
-} from './compose-service.js';
+import { imageOf, insideRepository, noteLeftOut, variablesOf, withGlibc } from './compose-service.js';
 import { shellVariables } from './env-file.js';
 import type { ImageKey, ServiceKey, Sources, Variables } from './types.js';
 
@@ -39,12 +33,11 @@ const BEYOND_SETUP =
 export function readDevContainer(sources: Sources, path: string, create = true): DevContainer {
   const here = posix.dirname(path);
   const project = repoPath('', here.replace(/(^|\/)\.devcontainer(\/[^/]+)?$/, '$1'));
+  const folder = posix.join(WORKSPACE, project);
   const written = readJsonc(sources, path);
   const refused = new Set([...NEVER_PASSED_ON, 'postStartCommand'].filter((key) => isGiven(written[key])));
   const fill = (text: unknown) =>
-    substitute(String(text), posix.join(WORKSPACE, project), written.workspaceFolder, (it) =>
-      refused.add(it),
-    );
+    substitute(movedTo(folder, written.workspaceFolder, String(text)), folder, refused);
   const variables = (given: unknown): Variables =>
     Object.fromEntries(
       Object.entries(objectOf(given)).flatMap(([name, value]) =>
@@ -53,24 +46,17 @@ export function readDevContainer(sources: Sources, path: string, create = true):
     );
 
   const composed = written.dockerComposeFile ? fromCompose(sources, written, path, project) : undefined;
-  const {
-    dockerfile = written.dockerFile,
-    context = written.context,
-    target,
-    args,
-    options,
-  } = objectOf(written.build);
-  if (isGiven(options)) refused.add('build.options');
-  const image = dockerfile
-    ? {
-        dockerfile: repoPath(here, String(dockerfile)),
-        context: repoPath(here, String(context ?? '.')) || '.',
-        target: target ? String(target) : undefined,
-        args: variables(args),
-      }
-    : written.image
-      ? withGlibc(sources, path, fill(written.image))
-      : composed?.image;
+  const build = objectOf(written.build);
+  if (isGiven(build.options)) refused.add('build.options');
+  // The format's older spelling has these two keys outside `build`.
+  const { dockerfile = written.dockerFile, context = written.context ?? '.' } = build;
+  const built = Boolean(dockerfile) && {
+    dockerfile: repoPath(here, String(dockerfile)),
+    context: repoPath(here, String(context)) || '.',
+    target: build.target?.toString(),
+    args: variables(build.args),
+  };
+  const image = built || (written.image ? withGlibc(sources, path, fill(written.image)) : composed?.image);
   const env = shellVariables({
     ...composed?.env,
     ...variables(written.containerEnv),
@@ -79,7 +65,7 @@ export function readDevContainer(sources: Sources, path: string, create = true):
 
   const commands = (create ? CREATE_COMMANDS : []).flatMap((key) => commandsIn(written[key])).map(fill);
   const runnable = commands.filter((command) => {
-    const program = BEYOND_SETUP.exec(withItsScripts(sources, project, command))?.[1];
+    const program = BEYOND_SETUP.exec(withItsScripts(sources, folder, command))?.[1];
     if (program)
       sources.note(
         `${path}: \`${truncate(command, 60)}\` is not run. It uses ${program}, and setup has neither root nor the open network.`,
@@ -89,11 +75,10 @@ export function readDevContainer(sources: Sources, path: string, create = true):
   const features = Object.keys(objectOf(written.features));
   for (const id of features) refused.add(`the feature ${posix.basename(id)}`);
   if (refused.size > 0) sources.note(`${path}: sandboxes run without ${[...refused].join(', ')}.`);
-  const enter = `cd ${shellQuote(posix.join(WORKSPACE, project))}`;
   return {
     ...{ image, env, features },
     services: composed?.services ?? {},
-    create: runnable.flatMap((command) => [enter, command]),
+    create: runnable.flatMap((command) => [`cd ${shellQuote(folder)}`, command]),
   };
 }
 
@@ -102,13 +87,16 @@ function fromCompose(sources: Sources, written: Json, path: string, project: str
   const all = readCompose(sources, files);
   const own = serviceNamed(all, String(written.service), files.join(' with '));
   const others = all.filter((it) => it !== own);
-  const listed = listOf(written.runServices).map(String);
-  const chosen = written.runServices
-    ? others.filter(({ name }) => listed.includes(name))
-    : companionsOf(others, project);
-  // The mount of the project, or of the folder around it, is what the workspace replaces.
-  const mounts = mountsIn(own).flatMap(({ source }) =>
-    source && insideRepository(own.dir, source) === undefined && !/^[./]+$/.test(source) ? source : [],
+  const listed = written.runServices ? listOf(written.runServices) : undefined;
+  const databases = databasesOf(sources, others, project).filter(
+    ({ name }) => !listed || own.keys.depends_on.includes(name),
+  );
+  const chosen = others.filter((it) => databases.includes(it) || listed?.includes(it.name));
+  const left = !listed && leftOut(others, chosen, project);
+  if (left) sources.note(`${path}: ${left} will not start. List what the tests need under runServices.`);
+  // The mount of the project, or of a folder around it, is what the workspace replaces.
+  const mounts = own.keys.volumes.flatMap(({ source }) =>
+    source && insideRepository(source) === undefined && !/^(\.\.\/?)+$/.test(source) ? source : [],
   );
   noteLeftOut(sources, own, mounts, ['user', 'working_dir']);
   return {
@@ -129,15 +117,23 @@ function readJsonc(sources: Sources, path: string): Json {
   throw new UsageError(`${path}, line ${line}: ${cause.toLowerCase()}.`, 'Correct its JSON.');
 }
 
+/** Rewrites the paths that lie in the folder where the dev container's own tools would put the project. */
+function movedTo(folder: string, workspaceFolder: unknown, text: string): string {
+  return text.replace(/(?<=^|[\s"'=:;])\/[^\s"'=:;]+/g, (path) => {
+    // A folder of one part, such as /app, is as likely to be the path of a URL.
+    const given = /^\/.+\/./.test(`${workspaceFolder}`) && isWithin(`${workspaceFolder}`, path);
+    return path.replace(given ? `${workspaceFolder}` : /^\/workspaces\/[^/]+/, () => folder);
+  });
+}
+
 /** Fills in the format's own variables. Those of this machine are never read: they get their default, or nothing. */
-function substitute(text: string, folder: string, usualFolder: unknown, refuse: (what: string) => void) {
-  const moved = typeof usualFolder === 'string' && /^\/.+\/./.test(usualFolder) ? usualFolder : undefined;
-  return (moved ? text.replaceAll(moved, () => folder) : text).replace(
+function substitute(text: string, folder: string, refused: Set<string>): string {
+  return text.replace(
     /\$\{(?:(containerEnv|localEnv|env):(\w+)(?::([^}]*))?|(?:container|local)WorkspaceFolder(Basename)?)\}/g,
     (_, scope, name, fallback, basename) => {
       if (!scope) return basename ? posix.basename(folder) : folder;
       if (scope === 'containerEnv') return `\${${name}:-${fallback ?? ''}}`;
-      if (fallback === undefined) refuse(`this machine's $${name}`);
+      if (fallback === undefined) refused.add(`this machine's $${name}`);
       return fallback ?? '';
     },
   );
@@ -150,10 +146,13 @@ function commandsIn(given: unknown): string[] {
   return typeof text === 'string' && text.trim() ? [text] : [];
 }
 
-function withItsScripts({ committed }: Sources, project: string, command: string): string {
-  const scripts = command.match(/[\w./-]+\.(?:ba)?sh\b/g) ?? [];
-  const texts = scripts.map((it) => committed.read(posix.join(project, it))?.toString() ?? '');
-  return [command, ...texts].join('\n').replace(/^\s*#.*/gm, '');
+/** A command and the committed shell scripts that it names, without their comments. */
+function withItsScripts({ committed }: Sources, folder: string, command: string): string {
+  const scripts = (command.match(/[\w./-]+/g) ?? []).map((word) => {
+    const text = committed.read(posix.relative(WORKSPACE, posix.resolve(folder, word)))?.toString() ?? '';
+    return /\.(ba)?sh$/.test(word) || /^#!.*sh\b/.test(text) ? text : '';
+  });
+  return [command, ...scripts].join('\n').replace(/^\s*#.*/gm, '');
 }
 
 function isGiven(value: unknown): boolean {

@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { checkSize } from '../../host/repo-file.js';
 import type { Committed } from '../../snapshot/committed.js';
 import { decodeText } from '../../util/text.js';
 import type { Variables } from './types.js';
@@ -13,17 +14,11 @@ const ASSIGNMENT =
 export function parseEnvFile(text: string): Variables {
   const variables: Variables = {};
   // A name that the file does not set stays as it is written, since it may be part of a password.
-  const expand = (value: string) =>
-    value.replace(REFERENCE, (written) => {
-      let isKnown = true;
-      const filled = interpolate(written, variables, () => {
-        isKnown = false;
-      });
-      return isKnown ? filled : written;
-    });
+  const expand = (value: string) => interpolate(value, variables, (_name, written) => written);
   for (const [, name = '', single, double, bare = ''] of text.replace(/\r\n?/g, '\n').matchAll(ASSIGNMENT)) {
     const unescaped = double?.replace(/\\(["\\n])/g, (_, char) => (char === 'n' ? '\n' : char));
     variables[name] = single ?? expand(unescaped ?? bare.replace(/(^|\s)#.*/, '').trim());
+    checkSize(`The variable ${name}`, variables[name].length);
   }
   return variables;
 }
@@ -45,16 +40,18 @@ export function committedVariables(committed: Committed, path: string): Variable
 const REFERENCE = /\$(?:\$|([A-Za-z_]\w*)|\{([A-Za-z_]\w*)(?:(:?)([-+?])((?:[^{}]|\{[^{}]*\})*))?\})/g;
 
 /** Compose's `${NAME:-default}` and its kin. This machine's variables play no part. */
-export function interpolate(text: string, known: Variables, onUnset: (name: string) => void): string {
-  return text.replace(REFERENCE, (whole, bare, braced, colon, operator, other = '') => {
-    if (whole === '$$') return '$';
+export function interpolate(
+  text: string,
+  known: Variables,
+  ifUnset: (name: string, written: string) => string,
+): string {
+  return text.replace(REFERENCE, (written, bare, braced, colon, operator, other = '') => {
+    if (written === '$$') return '$';
     const name = bare ?? braced;
     const value = Object.hasOwn(known, name) ? known[name] : undefined;
     const isSet = colon ? Boolean(value) : value !== undefined;
-    if (operator === '+') return isSet ? interpolate(other, known, onUnset) : '';
+    if (operator === '+') return isSet ? interpolate(other, known, ifUnset) : '';
     if (isSet) return value ?? '';
-    if (operator === '-') return interpolate(other, known, onUnset);
-    onUnset(name);
-    return '';
+    return operator === '-' ? interpolate(other, known, ifUnset) : ifUnset(name, written);
   });
 }

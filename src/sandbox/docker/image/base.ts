@@ -2,6 +2,7 @@ import type Dockerode from 'dockerode';
 import { EnvironmentError, messageOf, RoundpenError, UsageError } from '../../../util/errors.js';
 import type { ImageSpec } from '../../types.js';
 import { build } from './build.js';
+import { stagesOf } from './dockerfile.js';
 import { follow, StepFailed } from './follow.js';
 import { loginFor } from './registry.js';
 import { type Builder, findImage, tagFor } from './store.js';
@@ -77,8 +78,7 @@ async function fromDockerfile(builder: Builder, text: string, spec: ImageSpec): 
   const cached = await findImage(docker, tag);
   if (cached) return { name, info: cached };
 
-  const sources = [...text.matchAll(/^\s*FROM\s+(?:--\S+\s+)*(\S+)/gim)].map((match) => match[1] ?? '');
-  const logins = await Promise.all(sources.map((source) => loginFor(source, env)));
+  const logins = await Promise.all(stagesOf(text).map(({ from }) => loginFor(from, env)));
   try {
     await build(builder, {
       tag,

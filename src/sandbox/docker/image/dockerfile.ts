@@ -1,0 +1,26 @@
+import { orUndefined } from '../../../util/errors.js';
+
+interface Stage {
+  from: string;
+  name?: string;
+  /** The sources of its COPY and ADD lines that lie in the build's context, as they are written. */
+  copied: string[];
+}
+
+/** What roundpen needs to know of a project's Dockerfile before the engine reads it. */
+export function stagesOf(dockerfile: string): Stage[] {
+  const joined = dockerfile.replace(/^[ \t]*(#.*)?\r?\n/gm, '').replace(/\\[ \t]*\r?\n/g, ' ');
+  const lines = joined.matchAll(/^[ \t]*(FROM|COPY|ADD)[ \t]+((?:--\S+[ \t]+)*)(.+)/gim);
+  const stages: Stage[] = [];
+  for (const [, instruction = '', flags = '', rest = ''] of lines) {
+    const listed: unknown = orUndefined(() => JSON.parse(rest));
+    const words = Array.isArray(listed)
+      ? listed.map(String)
+      : (rest.replace(/["']/g, '').match(/\S+/g) ?? []);
+    if (/from/i.test(instruction))
+      stages.push({ from: words[0] ?? '', name: words[2]?.toLowerCase(), copied: [] });
+    else if (!/--from=/i.test(flags))
+      stages.at(-1)?.copied.push(...words.slice(0, -1).filter((it) => !/^(\w+:\/\/|git@|<<)/.test(it)));
+  }
+  return stages;
+}
