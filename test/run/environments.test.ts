@@ -26,3 +26,22 @@ test('each run of setup says why no cached one would do', async () => {
     'Running setup (the cached one is from another line of commits): npm ci',
   ]);
 });
+
+test.each(['./ci/a.sh', '../ci/a.sh', '/workspace/ci/a.sh'])(
+  'setup runs again when %s changes',
+  async (script) => {
+    const memory = memoryStore();
+    const list = async (commit) => Object.entries(memory.filesOf(commit)).map(([path, id]) => ({ path, id }));
+    const said = [];
+    await new Environments({
+      store: { ...memory, list, keep: async () => {} },
+      engine: { findPrepared: async () => [], prepare: async () => ({}) },
+      image: { id: 'image' },
+      loop: { setup: { run: `sh ${script}` }, services: {}, heldOut: [] },
+      base: memory.put({ 'ci/a.sh': '1' }),
+      spec: () => ({}),
+      progress: (text) => said.push(text),
+    }).of(memory.put({ 'ci/a.sh': '2' }));
+    expect(said.at(-1)).toContain('ci/a.sh changed');
+  },
+);

@@ -26,6 +26,15 @@ test("programs follow the image's architecture", () => {
   expect(() => plan({}, { Architecture: 's390x' })).toThrow('no node for s390x images');
 });
 
+test("an image's WORKDIR is left if it lies in the workspace, where the engine would make it as root", () => {
+  const relayOf = (layers) => layers.at(-1).inputs[0].Dockerfile;
+  const inside = plan({}, { Config: { WorkingDir: '/workspace/app' } });
+  expect(inside[0].inputs[0].Dockerfile).toContain('WORKDIR /\n');
+  expect(relayOf(inside)).not.toContain('WORKDIR');
+  const outside = plan({}, { Config: { WorkingDir: '/workspaces/app' } });
+  expect([outside[0].name, relayOf(outside)]).toEqual(['system', expect.stringContaining('WORKDIR')]);
+});
+
 test("a base from packages uses the distribution's own sources, and no third party's", () => {
   const targets = [
     'Vendor https://vendor.test/apt stable main',
