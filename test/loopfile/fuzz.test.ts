@@ -2,21 +2,23 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { loadLoop } from '../../src/loopfile/load-loop.js';
 import { loopSchema } from '../../src/loopfile/loop-schema.js';
+import { openRepository } from '../../src/snapshot/repository.js';
 import { UsageError } from '../../src/util/errors.js';
 import { formatDuration } from '../../src/util/format.js';
 import { globFromRoot, globOfPath, matcher } from '../../src/util/globs.js';
 import { decodeText, encodeText } from '../../src/util/text.js';
 import { parseDuration, parseSize } from '../../src/util/units.js';
 import { damaged, madeOf, seeded } from '../support/fuzz.js';
-import { tempDir, writeFiles } from '../support/temp.js';
+import { tempRepo, writeFiles } from '../support/temp.js';
 
-const root = tempDir({ 'PROMPT.md': 'Work.' });
+const root = tempRepo({ 'PROMPT.md': 'Work.' });
+const repository = await openRepository(root, { PATH: process.env.PATH });
 
 /** A loop is refused in plain words, or survives the journal, from which a resume reads it. */
 function expectLoopOrRefusal(file, content) {
   writeFiles(root, { [file]: content });
   try {
-    const { loop } = loadLoop({ root, prefix: '' }, { loop: file, overrides: {} });
+    const { loop } = loadLoop(repository, { loop: file, overrides: {} });
     expect(JSON.parse(JSON.stringify(loop)).limits).toEqual(loop.limits);
     for (const globs of [loop.protect, loop.allowEdit, loop.heldOut]) matcher(globs)('src/a.js');
   } catch (error) {
@@ -50,7 +52,7 @@ test.each([
   ['tidy/RALPH.md', PACKAGE],
 ])('a damaged %s is read or refused', (file, whole) => {
   writeFiles(root, { [file]: whole });
-  expect(loadLoop({ root, prefix: '' }, { loop: file }).loop.agent.name).toBe('claude');
+  expect(loadLoop(repository, { loop: file }).loop.agent.name).toBe('claude');
   const texts = fc.oneof({ weight: 9, arbitrary: damaged(whole) }, fc.uint8Array());
   fc.assert(
     fc.property(texts, (text) => expectLoopOrRefusal(file, text)),
@@ -66,13 +68,19 @@ test('any value under any key of a loop is read or refused', () => {
   const property = fc.property(key, value, (key, value) =>
     expectLoopOrRefusal('roundpen.yaml', JSON.stringify({ checks: ['true'], [key]: value })),
   );
-  fc.assert(property, { ...seeded, examples: [['checks', { toString: 1 }]] });
+  fc.assert(property, {
+    ...seeded,
+    examples: [
+      ['checks', { toString: 1 }],
+      ['compose', []],
+    ],
+  });
 });
 
 test('a loop that holds itself is refused', () => {
   for (const key of Object.keys(loopSchema.shape)) {
     writeFiles(root, { 'roundpen.yaml': `${key === 'checks' ? '' : 'checks: [a]\n'}${key}: &it { a: *it }` });
-    expect(() => loadLoop({ root, prefix: '' }, {}), key).toThrow('&it holds itself');
+    expect(() => loadLoop(repository, {}), key).toThrow('&it holds itself');
   }
 });
 
