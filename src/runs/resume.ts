@@ -44,6 +44,8 @@ export interface ResumeRequest extends Redirection {
   listener?: Listener;
 }
 
+const EDIT_THE_SCRIPT = 'Edit the script, and resume with --reload.';
+
 /** Reopens a run's journal, for `runToCompletion` to continue from its head and with its spend so far. */
 export async function resumeRun(files: RunFiles, request: ResumeRequest): Promise<Journal> {
   const journal = await Journal.open(files);
@@ -70,7 +72,7 @@ export async function resumeRun(files: RunFiles, request: ResumeRequest): Promis
     if (request.feedback !== undefined && state.loop.workflow)
       throw new UsageError(
         'A workflow takes no feedback, because its script decides what the agents do.',
-        'Edit the script, and resume with --reload.',
+        EDIT_THE_SCRIPT,
       );
     const operatorPolicy = request.policy?.length ? policiesOf(state, request) : undefined;
     const resumed = {
@@ -112,10 +114,10 @@ function filesAfterReload({ files = [], loop: before }: RunState, loop: Frozen['
   return [...new Set([...files.filter((path) => !before.files?.includes(path)), ...(loop.files ?? [])])];
 }
 
-function alreadyEnded({ id, status }: RunState, more = ''): UsageError {
+function alreadyEnded({ id, status, loop }: RunState, more = ''): UsageError {
   return new UsageError(
     `Run ${id} has already ended as ${status}${more}.`,
-    'To send it back, add --feedback "what to change".',
+    loop.workflow ? EDIT_THE_SCRIPT : 'To send it back, add --feedback "what to change".',
   );
 }
 

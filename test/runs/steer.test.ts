@@ -178,3 +178,16 @@ test("a task's question and the first few denied hosts are notified, once each",
   expect(notices[0].text).toContain('roundpen say calm-cob-0001 --answer 1');
   expect(notices[1].title + notices[1].text).not.toContain('h1.test');
 });
+
+test('a workflow that has ended is not sent to --feedback, which it would refuse', async () => {
+  const run = await recordedRun({ a: 'a' });
+  const workflow = { path: 'flow.js', source: '', args: [] };
+  const { loop, policy, policyHash } = run.state;
+  const reloaded = { loop: { ...loop, workflow }, policy, policyHash };
+  run.journal.append({ type: 'run.resumed', limits: loop.limits, reloaded });
+  run.end();
+  await expect(resumeRun(run.files, { env: run.env })).rejects.toMatchObject({
+    message: expect.stringContaining('already ended'),
+    cure: 'Edit the script, and resume with --reload.',
+  });
+});
