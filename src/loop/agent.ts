@@ -1,7 +1,9 @@
 import { runAgent } from '../agents/index.js';
 import type { AgentJob, AgentOutcome } from '../agents/types.js';
 import { WRAP_UP_FILE } from '../agents/wrap-up.js';
+import { soonestBack } from '../models/failure.js';
 import { type Context, type StepSandbox, workDir } from './ports.js';
+import { errorForModelFailure } from './retries.js';
 import { watchForWrapUp } from './wrap-up.js';
 
 export type AgentRequest = Pick<AgentJob, 'agent' | 'prompt' | 'briefing' | 'gate' | 'conversation'> & {
@@ -58,4 +60,19 @@ export async function superviseAgent(
     clearInterval(watch);
     context.stopNow.removeEventListener('abort', stop);
   }
+}
+
+/** Runs an agent of which only the answer is kept. It throws if the provider or a budget kept that answer from coming. */
+export async function askAgent(
+  context: Context,
+  sandbox: StepSandbox,
+  job: AgentRequest,
+): Promise<AgentOutcome> {
+  const outcome = await superviseAgent(context, sandbox, job);
+  const error = errorForModelFailure(
+    context.state,
+    soonestBack(sandbox.modelFailure(), outcome.beforeFallback),
+  );
+  if (error && outcome.ending !== 'finished') throw error;
+  return outcome;
 }

@@ -16,7 +16,7 @@ export const NOTES_FILE = `${SCRATCH_DIR}/notes.md`;
 export const CHECK_SCRIPT = `${SCRATCH_DIR}/check.sh`;
 
 /** A built-in agent gets its task after the prompt. After a slash command, it would be taken for the arguments. */
-export function getsTaskInPrompt({ agent, prompt }: Loop): boolean {
+function getsTaskInPrompt({ agent, prompt }: Loop): boolean {
   return converses(agent) && !prompt.trimStart().startsWith('/');
 }
 

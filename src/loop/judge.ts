@@ -1,12 +1,11 @@
 import { z } from 'zod';
 import type { Ruling } from '../journal/events.js';
 import type { Agent, Loop } from '../loopfile/loop-schema.js';
-import { soonestBack } from '../models/failure.js';
 import { truncate } from '../util/format.js';
-import { superviseAgent } from './agent.js';
+import { askAgent } from './agent.js';
 import { paragraphs } from './markdown.js';
 import type { Context } from './ports.js';
-import { errorForModelFailure, withRetries } from './retries.js';
+import { withRetries } from './retries.js';
 import { lastJson } from './words.js';
 
 const rulingSchema = z.object({
@@ -35,19 +34,13 @@ function judgeOf({ judge, agent }: Loop): Agent {
 export async function ruleOn(context: Context, goal: string, commit: string): Promise<Ruling> {
   const { state } = context;
   const outcome = await withRetries(context, () =>
-    context.step({ role: 'judge', snapshot: commit, signal: context.stopNow }, async (sandbox) => {
-      const outcome = await superviseAgent(context, sandbox, {
+    context.step({ role: 'judge', snapshot: commit, signal: context.stopNow }, (sandbox) =>
+      askAgent(context, sandbox, {
         agent: judgeOf(state.loop),
         prompt: judgePrompt(goal),
         briefing: 'You are the judge of an unattended coding loop. No one can answer questions.',
-      });
-      const error =
-        outcome.ending === 'finished'
-          ? undefined
-          : errorForModelFailure(state, soonestBack(sandbox.modelFailure(), outcome.beforeFallback));
-      if (error) throw error;
-      return outcome;
-    }),
+      }),
+    ),
   );
   const finished = outcome.ending === 'finished';
   const said = finished ? rulingIn(outcome.result) : undefined;

@@ -20,7 +20,7 @@ import { watchMessages } from '../run/messages.js';
 import { openRunServices, type RunServices } from '../run/services.js';
 import { SandboxLost } from '../sandbox/types.js';
 import { openTrace, type Trace } from '../telemetry/index.js';
-import { messageOf, RoundpenError, SecurityError, saysDiskFull } from '../util/errors.js';
+import { cureOf, messageOf, SecurityError, saysDiskFull } from '../util/errors.js';
 import { earlierRun, resumeRun } from './resume.js';
 import { startRun } from './start.js';
 
@@ -192,7 +192,7 @@ async function recoverSpend(
 
 function endingOf(error: unknown, { id }: RunState): Ending {
   if (error instanceof Halt) return error.ending;
-  const cure = error instanceof RoundpenError ? error.cure : undefined;
+  const cure = cureOf(error);
   if (error instanceof SecurityError)
     return { status: 'security', reason: error.message, next: cure ?? `roundpen review ${id}` };
   const reason = messageOf(error);

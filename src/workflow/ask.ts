@@ -1,11 +1,10 @@
 import { z } from 'zod';
-import { superviseAgent } from '../loop/agent.js';
+import { askAgent } from '../loop/agent.js';
 import { inputSections, TASK_FILE } from '../loop/brief.js';
 import { paragraphs } from '../loop/markdown.js';
 import type { Context } from '../loop/ports.js';
-import { errorForModelFailure, withRetries } from '../loop/retries.js';
+import { withRetries } from '../loop/retries.js';
 import { lastJson } from '../loop/words.js';
-import { soonestBack } from '../models/failure.js';
 import { EnvironmentError } from '../util/errors.js';
 
 export interface Question {
@@ -56,7 +55,7 @@ function askOnce(context: Context, { snapshot, model }: Question, prompt: string
   return withRetries(context, () =>
     context.step({ role: 'stage', snapshot, signal }, async (sandbox) => {
       await sandbox.shell.writeFiles({ [TASK_FILE]: paragraphs(...inputSections(state)) });
-      const outcome = await superviseAgent(context, sandbox, {
+      return askAgent(context, sandbox, {
         // Another agent may have written the instructions and hooks of any snapshot but the base.
         agent:
           'name' in agent
@@ -69,12 +68,6 @@ function askOnce(context: Context, { snapshot, model }: Question, prompt: string
         ),
         env: { ROUNDPEN_TASK_FILE: TASK_FILE },
       });
-      const error =
-        outcome.ending === 'finished'
-          ? undefined
-          : errorForModelFailure(state, soonestBack(sandbox.modelFailure(), outcome.beforeFallback));
-      if (error) throw error;
-      return outcome;
     }),
   );
 }
