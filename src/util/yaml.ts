@@ -4,6 +4,9 @@ import { withinTime } from './interruptible.js';
 import { decodeText } from './text.js';
 
 const TIMEOUT_MS = 30_000;
+// The parser's own limit of 100 refuses large Compose files. A long text gets fewer, since each may repeat most of it.
+const MAX_ALIASES = 10_000;
+const MAX_EXPANDED_CHARS = 100 * 2 ** 20;
 
 /** Parses a YAML (or JSON) file, however it was saved. `name` is for messages. */
 export function readYaml(bytes: Uint8Array, name: string): unknown {
@@ -29,7 +32,7 @@ function parseYaml(bytes: Uint8Array, name: string): unknown {
   }
   refuseCycles(document, name);
   try {
-    return document.toJS();
+    return document.toJS({ maxAliasCount: Math.min(MAX_ALIASES, MAX_EXPANDED_CHARS / text.length) });
   } catch (error) {
     throw new UsageError(
       `${name}: ${messageOf(error)}.`,
