@@ -33,12 +33,8 @@ export async function expectAttachments(
   await shell.writeFiles({ [BEGAN]: '', [FOLDERS]: '' });
   return async () => {
     const argv = [...sh(readHook('attachments.sh')), 'sh', BEGAN, FOLDERS];
-    const listing = await readOutput(
-      shell,
-      { ...place, argv, timeoutMs: LIST_TIMEOUT_MS },
-      MAX_LISTING_BYTES,
-    );
-    return keep(shell, readSizes(listing), save);
+    const command = { ...place, argv, timeoutMs: LIST_TIMEOUT_MS };
+    return keep(shell, readSizes(await readOutput(shell, command, MAX_LISTING_BYTES)), save);
   };
 }
 

@@ -65,12 +65,8 @@ export function expectReports(shell: Shell, command: string, globs: string[], pl
   return {
     argv: [...sh(`${readHook(NO_CACHED_RESULTS)}${backdate}; exec sh -c "$0" 2>&1`), command, ...patterns],
     async collect() {
-      const argv = [...sh(print), 'sh', ...patterns];
-      const printed = await readOutput(
-        shell,
-        { ...place, argv, timeoutMs: READ_TIMEOUT_MS },
-        MAX_REPORT_BYTES,
-      );
+      const reading = { ...place, argv: [...sh(print), 'sh', ...patterns], timeoutMs: READ_TIMEOUT_MS };
+      const printed = await readOutput(shell, reading, MAX_REPORT_BYTES);
       if (!printed) return [TOO_LARGE];
       const reports = printed
         .toString()

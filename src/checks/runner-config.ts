@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { MODE } from '../snapshot/objects.js';
 import type { FileChange, FileEdit, Veto } from '../snapshot/types.js';
-import { orUndefined } from '../util/errors.js';
 import { listSome } from '../util/format.js';
+import { parseLoosely } from '../util/json.js';
 import { Reach } from './reach/reach.js';
 import {
   conversions,
@@ -60,7 +61,7 @@ export async function runnerChanges(
   const reach = new Reach((path) => text('before', path));
   for (const { run, cwd } of commands) await reach.follow(run, cwd);
   for (const { path, status } of changes) {
-    if (!isManifest(path) || status === 'added') continue;
+    if (!isPackageJson(path) || status === 'added') continue;
     for (const name of reach.workspaceScripts) await reach.followScript(name, posix.dirname(path));
   }
 
@@ -69,8 +70,8 @@ export async function runnerChanges(
     const whole = { path, status, part: path, existed: status !== 'added', undone: change.before ?? null };
     if (isRunnerConfig(path, reach.tools) || (isGuarded(change, reach.files) && !isTest(path))) return whole;
     const isAttributes = posix.basename(path) === '.gitattributes';
-    if (!isAttributes && !isManifest(path) && !SHARED_PYTHON_CONFIG.test(path)) return undefined;
-    if (!isAttributes && change.after?.mode === '120000') return whole;
+    if (!isAttributes && !isPackageJson(path) && !SHARED_PYTHON_CONFIG.test(path)) return undefined;
+    if (!isAttributes && change.after?.mode === MODE.link) return whole;
 
     const [before = '', after = ''] = await Promise.all([text('before', path), text('after', path)]);
     const partly = (part: string, existed: boolean, undone: string | undefined) => ({
@@ -83,7 +84,7 @@ export async function runnerChanges(
       if (conversions(before) === conversions(after)) return undefined;
       return partly(`how ${path} has files checked out`, conversions(before) !== '', undefined);
     }
-    if (!isManifest(path)) {
+    if (!isPackageJson(path)) {
       const settings = pythonSettings(before, reach.tools);
       if (settings === pythonSettings(after, reach.tools)) return undefined;
       return partly(
@@ -107,14 +108,15 @@ export async function runnerChanges(
   return found;
 }
 
-const isManifest = (path: string) => posix.basename(path) === 'package.json';
+const isPackageJson = (path: string) => posix.basename(path) === 'package.json';
+const parseManifest = (text: string) => parseLoosely(text) as Manifest;
 
 function isGuarded({ path, status, before, after }: FileChange, files: Set<string>): boolean {
   // Making a script executable changes nothing that it does.
-  if (status === 'modified' && before?.id === after?.id && after?.mode === '100755') return false;
+  if (status === 'modified' && before?.id === after?.id && after?.mode === MODE.program) return false;
   // A link in the place of a folder changes every file that seems to be in it.
   return (
-    files.has(path) || (after?.mode === '120000' && [...files].some((file) => file.startsWith(`${path}/`)))
+    files.has(path) || (after?.mode === MODE.link && [...files].some((file) => file.startsWith(`${path}/`)))
   );
 }
 
@@ -159,8 +161,4 @@ function withKeysOf(old: Manifest, text: string, keys: Key[]): string {
     undone[group] = name === undefined ? old[group] : { ...undone[group], [name]: old[group]?.[name] };
   }
   return `${JSON.stringify(undone, null, /^[ \t]+/m.exec(text)?.[0])}\n`;
-}
-
-function parseManifest(text: string): Manifest {
-  return { ...orUndefined(() => JSON.parse(text)) };
 }

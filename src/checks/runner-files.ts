@@ -79,12 +79,10 @@ export function withPythonSettingsOf(before: string, after: string, tools: Set<s
 }
 
 function splitPythonSettings(text: string, tools: Set<string>): { settings: string[]; others: string[] } {
-  const names = ['pytest', 'pytest11', 'coverage', ...PYTHON_TOOLS.filter((tool) => tools.has(tool))].join(
-    '|',
-  );
-  const section = new RegExp(
-    `^(?:tool[.:]|project\\.entry-points\\.|tool\\.poetry\\.plugins\\.)?(?:${names})\\b`,
-  );
+  const linters = PYTHON_TOOLS.filter((tool) => tools.has(tool));
+  const names = ['pytest', 'pytest11', 'coverage', ...linters].join('|');
+  const parents = /tool[.:]|project\.entry-points\.|tool\.poetry\.plugins\./.source;
+  const section = new RegExp(`^(?:${parents})?(?:${names})\\b`);
   // TOML can also reach a table from one above it: `pytest.ini_options.addopts = …` under `[tool]`.
   const above = /^(?:|tool|project|project\.entry-points|options\.entry_points)$/;
   const key = new RegExp(`^(?:tool=|(?:tool\\.|entry-points\\.)?(?:${names})(?:\\.|=))`);

@@ -78,9 +78,9 @@ export class Reach {
     else if (/^(?:jest|vitest|pytest|playwright|eslint)$/.test(tool)) {
       for (const config of optionValues(args, '-c')) this.guard(dir, config);
     } else if (/^(?:run-s|run-p|npm-run-all)$/.test(tool)) {
-      for (const name of args.filter((arg) => !arg.startsWith('-'))) await this.followScript(name, dir);
+      for (const name of operands(args)) await this.followScript(name, dir);
     } else if (/^(?:turbo|lerna|nx)$/.test(tool)) {
-      for (const name of args.filter((arg) => !arg.startsWith('-'))) this.workspaceScripts.add(name);
+      for (const name of operands(args)) this.workspaceScripts.add(name);
     } else if (tool === 'concurrently') {
       for (const arg of args) await this.follow(arg.replace(/^(p?npm|yarn):/, '$1 run '), dir);
     } else if (program.includes('/')) await this.script(program, dir, observed);
@@ -151,9 +151,7 @@ export class Reach {
   }
 
   private async compiler(args: string[], dir: string): Promise<void> {
-    const projects = optionValues(args, '-p', '--project', '-b', '--build').filter(
-      (it) => !it.startsWith('-'),
-    );
+    const projects = operands(optionValues(args, '-p', '--project', '-b', '--build'));
     const configOf = (project: string) => (project.endsWith('.json') ? project : `${project}/tsconfig.json`);
     const paths = new Set(
       (projects.length > 0 ? projects : ['.']).map((it) => this.guard(dir, configOf(it))),
@@ -204,6 +202,8 @@ export class Reach {
     return path;
   }
 }
+
+const operands = (args: string[]) => args.filter((arg) => !arg.startsWith('-'));
 
 /** JSON with comments, as far as it can be read. */
 function readJson(text = '') {

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { orUndefined } from '../../util/errors.js';
+import { parseJson } from '../../util/json.js';
 import { Excerpts } from '../ids/failure.js';
 import { addTest, type Suite, type SuiteReader, type Test } from '../ids/suite.js';
 import type { TestState } from '../types.js';
@@ -100,7 +100,7 @@ export class GoReader implements SuiteReader {
   }
 
   private event(text: string): void {
-    const event = orUndefined(() => jsonEvent.parse(JSON.parse(text)));
+    const event = jsonEvent.safeParse(parseJson(text)).data;
     if (!event) return;
     const { Action: action, Package: pkg, Test: name, Output: output } = event;
     const id = name ? `${pkg} > ${name}` : pkg;

@@ -36,11 +36,8 @@ function collect(elements: Element[], suites: string[], tests: Test[]): void {
     if (!element.testcase) continue;
     const children = element.testcase as Element[];
     const problems = children.filter((child) => child.failure || child.error);
-    const state = children.some((child) => child.skipped)
-      ? 'skipped'
-      : problems.length > 0
-        ? 'failed'
-        : 'passed';
+    const outcome = problems.length > 0 ? 'failed' : 'passed';
+    const state = children.some((child) => child.skipped) ? 'skipped' : outcome;
     const id = [...new Set([...suites, classname, name])].filter(Boolean).join(' > ');
     addTest(tests, unescapeXml(id), state, problems.map(messageOf).join('\n'));
   }

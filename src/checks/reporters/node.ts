@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { orUndefined } from '../../util/errors.js';
+import { parseJson } from '../../util/json.js';
 import { addTest, type Suite } from '../ids/suite.js';
 import type { Reporter } from './types.js';
 
@@ -23,7 +23,7 @@ const DAMAGED: Suite = { runner: 'unknown', tests: [], fault: 'the record of the
 export function readRecorded(text: string): Suite[] {
   const suites = new Map<string, Suite>();
   for (const line of text.split('\n').filter(Boolean)) {
-    const recorded = orUndefined(() => entry.parse(JSON.parse(line)));
+    const recorded = entry.safeParse(parseJson(line)).data;
     if (!recorded) return [...suites.values(), DAMAGED];
     const { runner, id, state, failure } = recorded;
     const suite = suites.get(runner) ?? { runner, tests: [] };

@@ -69,7 +69,7 @@ export function compareWithBase(check: Check, runs: Measurements, edits: TestEdi
     // A suite that passes only because it is empty has met nothing.
     metWithBaseTests: isMet(check, oldTests) && Boolean(oldTests.counts?.passed || !delivered.counts),
     runnerReplaced,
-    ...testsThatNoticeChange(check, runs, edits),
+    ...testsThatNoticeChange(check, runs, edits.firstTests),
   };
   if (runnerReplaced) return { ...common, changed: [], evaded: [], deleted: deletedOf(passedAtBase, runs) };
   return {
@@ -80,11 +80,8 @@ export function compareWithBase(check: Check, runs: Measurements, edits: TestEdi
   };
 }
 
-function changedExpectations(
-  check: Check,
-  { base, delivered, oldTests }: Measurements,
-  edits: TestEdits,
-): string[] {
+function changedExpectations(check: Check, runs: Measurements, edits: TestEdits): string[] {
+  const { base, delivered, oldTests } = runs;
   const lost = idsIn(base, 'passed').filter((id) => oldTests.tests?.[id] !== 'passed');
   // A test that fails in the delivered tree too is an ordinary failure, which no edit has hidden.
   if (lost.length > 0)
@@ -97,11 +94,8 @@ function changedExpectations(
   return isHarmless ? [] : [check.name];
 }
 
-function evadedFailures(
-  check: Check,
-  { base, delivered, oldTests }: Measurements,
-  edits: TestEdits,
-): string[] {
+function evadedFailures(check: Check, runs: Measurements, edits: TestEdits): string[] {
+  const { base, delivered, oldTests } = runs;
   const workingFiles = new Set(idsIn(base, 'passed').map((id) => partsOf(id).file));
   const failedAtBase = (id: string) => {
     const state = base.tests?.[id];
@@ -138,16 +132,13 @@ function deletedOf(ids: string[], { base, delivered, oldTests, oldCode }: Measur
   );
 }
 
-export function testsThatNoticeChange(
-  check: Check,
-  { base, delivered, oldTests, oldCode }: Measurements,
-  edits: TestEdits,
-) {
+export function testsThatNoticeChange(check: Check, runs: Measurements, firstTests: boolean) {
+  const { base, delivered, oldTests, oldCode } = runs;
   const none = { failedBefore: [], unloadedBefore: [] };
   if (!oldCode || oldCode.passed) return none;
   if (!delivered.counts) {
     // Without ids, a failure on the base's code is the new tests' doing only if the old ones did not cause it.
-    const isNew = base.passed || edits.firstTests || (!oldTests.passed && !isStatic(check));
+    const isNew = base.passed || firstTests || (!oldTests.passed && !isStatic(check));
     const isTest = !check.score && !isAboutStyle(check);
     if (!delivered.passed || !isNew || !isTest) return none;
     return { ...none, [check.name === BUILD ? 'unloadedBefore' : 'failedBefore']: [check.name] };
@@ -159,7 +150,7 @@ export function testsThatNoticeChange(
   );
   const crashed = failedToLoad(oldCode).filter((id) => !base.tests?.[id]);
   // A new test that is absent on the base's code counts only if something there failed to load or to build.
-  const somethingFailedToLoad = crashed.length > 0 || !oldCode.counts?.passed || edits.firstTests;
+  const somethingFailedToLoad = crashed.length > 0 || !oldCode.counts?.passed || firstTests;
   const unloadedBefore = somethingFailedToLoad
     ? passing.filter((id) => isNew(id) && !oldCode.tests?.[id])
     : [];

@@ -7,12 +7,13 @@ import { measureAgain } from '../measure.js';
 import type { Context } from '../ports.js';
 import { evidenceIn, testsThatNoticeChange } from './compare-with-base.js';
 import type { Compared } from './summary.js';
-import { measureEdited, type Swapped } from './swap.js';
+import { measureEdited, type Subject } from './swap.js';
 import { splitChange, undoCode } from './trees.js';
 
 /** The change of iteration `n`, once it has been compared with the base. */
-interface Change extends Pick<Swapped, 'subject' | 'edits'> {
+interface Change {
   n: number;
+  subject: Subject;
   compared: Compared[];
   /** How many more tests fail on the base's code than did before this change. */
   gained: number;
@@ -56,10 +57,9 @@ function knownAtHead({ names, checks }: Head, { name, runs: { base } }: Compared
 }
 
 async function countFailingAt(context: Context, head: Head, start: string, change: Change): Promise<number> {
-  const { subject, compared, edits } = change;
-  const checks = visibleChecks(context.state.loop, context.state.tasks).filter((it) =>
-    named(compared, it.name),
-  );
+  const { subject, compared } = change;
+  const { loop, tasks } = context.state;
+  const checks = visibleChecks(loop, tasks).filter(({ name }) => named(compared, name));
   const files = undoCode(await splitChange(context, start, subject.commit));
   const run = await measureEdited(context, subject, 'task-code', files, checks);
   if (!run) return 0;
@@ -71,17 +71,12 @@ async function countFailingAt(context: Context, head: Head, start: string, chang
       if (!atBase || !(oldCode?.exitCode ?? named(results, BUILD)?.exitCode)) return [];
       const base = knownAtHead(head, atBase);
       const runs = { base, oldTests: base, delivered: atBase.runs.delivered, oldCode };
-      const found = testsThatNoticeChange(check, runs, { ...edits, firstTests: false });
+      const found = testsThatNoticeChange(check, runs, false);
       const mayBeChance = found.failedBefore.some((id) => !atBase.failedBefore.includes(id));
       return { ...found, name: check.name, mayBeChance };
     });
   const suspects = noticing(run.results).filter(({ mayBeChance }) => mayBeChance);
-  const results = await measureAgain(
-    context,
-    head.names,
-    { snapshot: run.snapshot, cold: false },
-    run.results,
-    suspects,
-  );
+  const where = { snapshot: run.snapshot, cold: false };
+  const results = await measureAgain(context, head.names, where, run.results, suspects);
   return new Set(noticing(results).flatMap(evidenceIn)).size;
 }

@@ -12,12 +12,10 @@ import type { SplitChange } from './trees.js';
 
 /** Tests that failed at the base and were edited, deleted or skipped, where the code should have been fixed. */
 export function evasionVetoes(compared: Compared[], split: SplitChange): Veto[] {
-  return vetoesFor(
-    compared.flatMap(({ evaded }) => evaded),
-    split,
-    (tests) =>
-      `${tests} failed at the base and still would in the old form, so the edit hides the failure. Fix the code, or write "blocked: <why>" in your notes if the test is wrong`,
-  );
+  const evaded = compared.flatMap((it) => it.evaded);
+  const say = (tests: string) =>
+    `${tests} failed at the base and still would in the old form, so the edit hides the failure. Fix the code, or write "blocked: <why>" in your notes if the test is wrong`;
+  return vetoesFor(evaded, split, say);
 }
 
 /** Tests that ran at the head and are skipped now, or that a focused test keeps from running. */
@@ -40,10 +38,8 @@ export function skipVetoes(
 
 /** Gives one veto for each file, since `--allow-edit` exempts one file at a time. */
 function vetoesFor(ids: string[], { tests, runner }: SplitChange, say: (tests: string) => string): Veto[] {
-  const paths = [...tests.filter(({ status }) => status !== 'added'), ...runner, ...tests].map(
-    ({ path }) => path,
-  );
-  const pathOf = (id: string) => paths.find((it) => isFromFile(id, it)) ?? paths[0];
+  const files = [...tests.filter(({ status }) => status !== 'added'), ...runner, ...tests];
+  const pathOf = (id: string) => (files.find(({ path }) => isFromFile(id, path)) ?? files[0])?.path;
   const byPath = groupBy([...new Set(ids)].slice(0, 1000), pathOf);
   return [...byPath].map(([path, names]) => ({ kind: 'test', path, message: say(listSome(names)) }));
 }

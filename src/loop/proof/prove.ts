@@ -50,16 +50,12 @@ export async function prove(
     const suspects = first.filter(isInDoubt);
     run.results = await measureAgain(context, head.names, where, run.results, suspects, isNoWorseThanBase);
   };
-  await Promise.all([
-    rerun(oldTests, (it) => it.changed.length + it.evaded.length > 0),
-    // On the base's code, a timeout or an old test's chance failure would be mistaken for proof of the change.
-    rerun(
-      oldCode,
-      ({ name, failedBefore, unloadedBefore, runs }) =>
-        failedBefore.some((id) => id === name || runs.base.tests?.[id]) ||
-        (unloadedBefore.length > 0 && runs.oldCode?.exitCode === null),
-    ),
-  ]);
+  // On the base's code, a timeout or an old test's chance failure would be mistaken for proof of the change.
+  const mayBeChance = ({ name, failedBefore, unloadedBefore, runs }: Compared) =>
+    failedBefore.some((id) => id === name || runs.base.tests?.[id]) ||
+    (unloadedBefore.length > 0 && runs.oldCode?.exitCode === null);
+  const countsAgainst = ({ changed, evaded }: Compared) => changed.length + evaded.length > 0;
+  await Promise.all([rerun(oldTests, countsAgainst), rerun(oldCode, mayBeChance)]);
 
   const atBase = { snapshot: context.state.base, results: baseChecks ?? [] };
   await learnDatedNames(context, head.names, atBase, oldTests?.results ?? delivered);
@@ -99,15 +95,10 @@ async function proofOf(context: Context, swapped: Swapped, compared: Compared[])
   const reported = compared.flatMap(({ changed, evaded, deleted, cwd }) =>
     [...changed, ...evaded, ...deleted].map((id) => ({ id, cwd })),
   );
-  const isExempt = exemptFileMatcher(context, subject);
-  const [paths, editedInline] = await Promise.all([
-    findTestFiles(context, reported),
-    editedInlineTests(
-      context,
-      subject.commit,
-      split.code.filter(({ path }) => !isExempt(path)),
-    ),
-  ]);
+  const isExempt = exemptFileMatcher(context, subject.exempted);
+  const code = split.code.filter(({ path }) => !isExempt(path));
+  const paths = await findTestFiles(context, reported);
+  const editedInline = await editedInlineTests(context, subject.commit, code);
   const isUnedited = (id: string) => editedInline.length === 0 || !isInlineTest(id);
   return {
     commit: subject.commit,
@@ -130,12 +121,8 @@ function headSubject({ state }: Context): Subject {
 export async function proveHead(context: Context, head: Head): Promise<void> {
   const { state } = context;
   if (!state.loop.tests || state.head === state.base || proofAtHead(state)) return;
-  const { proof } = await prove(
-    context,
-    head,
-    await measureSwapped(context, headSubject(context), visibleChecks(state.loop, state.tasks)),
-    head.checks,
-  );
+  const swapped = await measureSwapped(context, headSubject(context), visibleChecks(state.loop, state.tasks));
+  const { proof } = await prove(context, head, swapped, head.checks);
   context.record({ type: 'head.proved', proof });
 }
 

@@ -1,6 +1,6 @@
 import { isContainer, partsOf } from '../../checks/ids/index.js';
 import type { CheckResult } from '../../checks/types.js';
-import type { TestList, TestProof } from '../../journal/events.js';
+import type { TestList } from '../../journal/events.js';
 import { groupBy } from '../../util/group-by.js';
 import { BUILD } from '../checks.js';
 import { failedToLoad } from '../compare.js';
@@ -25,10 +25,7 @@ interface TestFiles {
   edited: Set<string>;
 }
 
-export function summarise(
-  compared: Compared[],
-  files: TestFiles,
-): Omit<TestProof, 'commit' | 'runnerChanges'> {
+export function summarise(compared: Compared[], files: TestFiles) {
   // Two checks may run the same test, as a task's check and the whole suite do.
   const all = (list: (it: Compared) => string[]) => [...new Set(compared.flatMap(list))];
   // A build that fails on the base's code stands for the new tests only if none of them can be named.

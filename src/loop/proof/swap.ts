@@ -10,7 +10,7 @@ import { measure, notRun } from '../measure.js';
 import { type Context, SetupFailed } from '../ports.js';
 import { foundNoTests } from './check-kinds.js';
 import type { TestEdits } from './compare-with-base.js';
-import { type SplitChange, splitChange, touchesTests, undoCode, undoTests, withoutFiles } from './trees.js';
+import { type SplitChange, splitChange, touchesTests, undoCode, undoTests } from './trees.js';
 
 /** Runs the base's tests on the new code, and the new tests on the base's code. */
 
@@ -38,10 +38,7 @@ export interface Swapped {
 }
 
 /** Whether the operator let the agent change a file. */
-export function exemptFileMatcher(
-  { state }: Context,
-  { exempted }: Pick<Subject, 'exempted'>,
-): (path: string) => boolean {
+export function exemptFileMatcher({ state }: Context, exempted: string[]): (path: string) => boolean {
   const earlier = keptIterations(state).flatMap((it) => it.exempted);
   const [allowed, exempt] = [matcher(state.loop.allowEdit), new Set([...earlier, ...exempted])];
   return (path) => allowed(path) || exempt.has(path);
@@ -50,32 +47,27 @@ export function exemptFileMatcher(
 /** What differs from the base. `whole` is all of it, and `split` leaves out the edits that the operator allowed. */
 export async function splitFromBase(context: Context, subject: Pick<Subject, 'commit' | 'exempted'>) {
   const whole = await splitChange(context, context.state.base, subject.commit);
-  const isExempt = exemptFileMatcher(context, subject);
+  const isExempt = exemptFileMatcher(context, subject.exempted);
   const added = new Set(whole.tests.filter(({ status }) => status === 'added').map(({ path }) => path));
   // A glob does not exempt a new test file. Only its exact path does, which lets the agent add a missing fixture.
   const isNamed = (path: string) =>
     context.state.loop.allowEdit.some((glob) => glob.replace(/^\//, '') === path);
-  return { whole, split: withoutFiles(whole, (path) => (added.has(path) ? isNamed(path) : isExempt(path))) };
+  const isJudged = ({ path }: { path: string }) => !(added.has(path) ? isNamed(path) : isExempt(path));
+  const split = { ...whole, tests: whole.tests.filter(isJudged), runner: whole.runner.filter(isJudged) };
+  return { whole, split };
 }
 
 export async function measureSwapped(context: Context, subject: Subject, checks: Check[]): Promise<Swapped> {
   const { baseChecks } = context.state;
   const { whole, split } = await splitFromBase(context, subject);
+  const atBase = (check: Check) => named(baseChecks, check.name);
   // A check that passed at the base without test ids, such as a linter, says little about the new tests.
-  const suites = checks.filter(
-    ({ name }) => named(baseChecks, name)?.counts || !named(baseChecks, name)?.passed,
-  );
-  const hasSuite = suites.some(({ name }) => named(baseChecks, name)?.counts);
+  const hasSuite = checks.some((it) => atBase(it)?.counts);
+  const suites = checks.filter((it) => !hasSuite || atBase(it)?.counts || !atBase(it)?.passed);
   const [edits, oldTests, oldCode] = await Promise.all([
     describeEdits(context, split),
     measureEdited(context, subject, 'old-tests', undoTests(split), checks),
-    measureEdited(
-      context,
-      subject,
-      'old-code',
-      touchesTests(whole) ? undoCode(whole) : {},
-      hasSuite ? suites : checks,
-    ),
+    measureEdited(context, subject, 'old-code', touchesTests(whole) ? undoCode(whole) : {}, suites),
   ]);
   return { subject, split, edits, oldTests, oldCode };
 }

@@ -60,11 +60,3 @@ export function undoCode({ code, runner }: SplitChange): Record<string, FileEdit
     code.filter(({ path }) => !stays(path)).map(({ path, before }) => [path, before ?? null]),
   );
 }
-
-export function withoutFiles(split: SplitChange, isExempt: (path: string) => boolean): SplitChange {
-  return {
-    tests: split.tests.filter(({ path }) => !isExempt(path)),
-    runner: split.runner.filter(({ path }) => !isExempt(path)),
-    code: split.code,
-  };
-}

@@ -1,5 +1,3 @@
-import { posix } from 'node:path';
-
 /** Tells code from what a test could never notice: other files, comments and formatting. */
 
 const SLASH_COMMENTS =
@@ -21,9 +19,7 @@ export function isSource(path: string): boolean {
   return (SLASH_COMMENTS.test(path) || HASH_COMMENTS.test(path)) && !NOT_THE_PRODUCT.test(path);
 }
 
-export function isPython(path: string): boolean {
-  return posix.extname(path) === '.py';
-}
+export const isPython = (path: string): boolean => path.endsWith('.py');
 
 /** The file's lines, with comments and docstrings emptied out. */
 export function withoutComments(path: string, text: string): string[] {

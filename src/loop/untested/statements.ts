@@ -16,12 +16,6 @@ export interface Statement extends Range {
   inner: Statement[];
 }
 
-export interface Outline {
-  /** Each line of the file, empty where it has no behaviour that a test could notice. */
-  code: string[];
-  statements: Statement[];
-}
-
 const CONTINUES = /^([)\]}{.]|(else|elif|elsif|except|catch|finally|rescue|ensure|end|case|default)\b)/;
 const DECORATES = /^(@|#\[)/;
 const OPENS_BLOCK = /[{:]$|\bdo( \|[^|]*\|)?$|^def /;
@@ -32,7 +26,8 @@ const WITHOUT_BEHAVIOUR = [
   /^(#\[cfg\(test\)\]|if (\w+\.)?TYPE_CHECKING:|@(\w+\.)?overload\b)/,
 ];
 
-export function outlineOf(path: string, text: string): Outline {
+/** `code` has each line of the file, empty where it has no behaviour that a test could notice. */
+export function outlineOf(path: string, text: string): { code: string[]; statements: Statement[] } {
   const code = withoutComments(path, text);
   const indentOf = (at: number) =>
     code[at]?.startsWith(IN_STRING) ? Infinity : (code[at] ?? '').search(/\S/);

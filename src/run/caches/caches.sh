@@ -1,4 +1,5 @@
 # What roundpen does with build caches inside a sandbox. $KEPT is a folder in the home, which an image keeps.
+# There, roots/ID lists the folders of each cache, and the date of `stored` says when the caches were complete.
 set -eu
 
 # list MARK: MARK's time, and then the size and path of all that was written since.
@@ -19,9 +20,12 @@ repack() {
     sed "s,^/tmp/,$KEPT/tmp/,; s,^/,," | tar -cf- --format=posix -C/ --ignore-failed-read --verbatim-files-from -T-
 }
 
-# An image does not keep /tmp, so what belongs there waits in $KEPT.
 unpack() {
+  # An image does not keep /tmp, so what belongs there waits in $KEPT.
   tar -xf- -C/ --transform "s,^tmp/,${KEPT#/}/tmp/,S"
+  # A cache is never part of an agent's change, even if no .gitignore names it.
+  cat "$KEPT"/roots/* | sed -n "s,^$PWD/,/,p" | sed 's/[][*?\\ ]/\\&/g' |
+    tee -a "$SNAPSHOT_DIR/info/exclude" >>.git/info/exclude
 }
 
 # settle TIME: dates the tracked files as they were when the caches were built, which began at TIME.
@@ -34,7 +38,6 @@ settle() {
   xargs -0 -r sh -c 'sleep 1; touch -h -- "$@"' -
   git update-index -q --refresh
   cp "$GIT_DIR/index" .git/
-  exclude
   link_tmp
   [ ! -e "$KEPT/roots/go" ] || settle_go <"$KEPT/roots/go"
   : >"$KEPT/stored"
@@ -47,12 +50,6 @@ settle_go() {
     # This is what `go clean -testcache` does.
     date +%s%N >"$cache/testexpire.txt"
   done
-}
-
-# A cache is never part of an agent's change, even if no .gitignore names it.
-exclude() {
-  cat "$KEPT"/roots/* | sed -n "s,^$PWD/,/,p" | sed 's/[][*?\\ ]/\\&/g' |
-    tee -a "$SNAPSHOT_DIR/info/exclude" >>.git/info/exclude
 }
 
 link_tmp() {

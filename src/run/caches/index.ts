@@ -29,6 +29,7 @@ interface Warm extends Environment {
 /** An image has all the caches of the base, or only the portable ones for later changes. */
 type Kind = 'base' | 'later';
 type Take = (environment: Environment) => Promise<Sandbox>;
+type Fill = (sandbox: Sandbox) => Promise<void>;
 
 // Below either of these, storing an image costs more than it saves.
 const MIN_CHECK_MS = 1000;
@@ -48,39 +49,36 @@ export class BuildCaches {
   private passedOn = new WeakMap<Environment, Promise<Environment | undefined>>();
   private hasMeasured = false;
   private failures = 0;
+  private isPossible: boolean;
 
   constructor(private readonly parts: CacheParts) {
+    // A cache could hold a copy of an operator's file. And in a workflow, a stage's base may be an agent's work.
+    this.isPossible = Boolean(parts.engine.removePrepared) && !parts.hasOperatorFiles && !parts.state.parent;
     // An engine with many images is slow to list them, so this begins while the run looks for its setup.
     this.stored = this.listStored();
   }
 
-  private get isPossible(): boolean {
-    const { engine, state, hasOperatorFiles } = this.parts;
-    // A cache could hold a copy of an operator's file. And in a workflow, a stage's base may be an agent's work.
-    return (
-      Boolean(engine.removePrepared) && !hasOperatorFiles && !state.parent && this.failures < MAX_FAILURES
-    );
-  }
-
   /** Takes a sandbox that has the caches. If there are none for this step, or they fail, it takes one of `cold`. */
-  async take(
-    cold: Environment,
-    request: StepRequest,
-    take: Take,
-  ): Promise<{ taken: Sandbox; warm: boolean }> {
+  async take(cold: Environment, request: StepRequest, take: Take) {
+    let taken: Sandbox | undefined;
     try {
-      const taken = await this.takeWarm(cold, request, take);
-      if (taken) return { taken, warm: true };
+      const warm = await this.warmFor(cold, request);
+      if (warm) {
+        taken = await take(warm.environment);
+        await openCaches(taken, warm.stale, warm.changes, request.signal);
+        return { taken, warm: true };
+      }
     } catch (error) {
-      if (error instanceof SecurityError || request.signal.aborted) throw error;
-      const taken = await take(cold);
+      await taken?.dispose();
+      request.signal.throwIfAborted();
+      if (error instanceof SecurityError) throw error;
+      taken = await take(cold);
       // The engine works, so the caches were at fault. Their image may have been removed, and is looked for again.
       this.notice(`A sandbox could not use the build caches, so it builds without them: ${messageOf(error)}`);
-      this.failures += 1;
+      this.isPossible = ++this.failures < MAX_FAILURES;
       [this.stored, this.warm, this.passedOn] = [this.listStored(), undefined, new WeakMap()];
-      return { taken, warm: false };
     }
-    return { taken: await take(cold), warm: false };
+    return { taken: taken ?? (await take(cold)), warm: false };
   }
 
   /** Runs a step that has no caches. If it is the base's first measurement, its caches are kept. */
@@ -93,45 +91,33 @@ export class BuildCaches {
     await markStart(sandbox);
     const started = performance.now();
     const result = await step();
-    if (performance.now() - started >= MIN_CHECK_MS)
-      await this.tryToStore(this.keep(sandbox, signal), signal);
+    if (performance.now() - started < MIN_CHECK_MS) return result;
+    // No verdict depends on a cache, so a failure to store one only slows the run down.
+    await this.keep(sandbox, signal).catch((error) => {
+      if (error instanceof SecurityError) throw error;
+      if (!signal.aborted)
+        this.notice(`The build caches were not kept, so sandboxes build without them: ${messageOf(error)}`);
+    });
     return result;
   }
 
-  private async takeWarm(cold: Environment, request: StepRequest, take: Take): Promise<Sandbox | undefined> {
+  private async warmFor(cold: Environment, request: StepRequest) {
     const { environments, store, state } = this.parts;
-    const { snapshot, signal } = request;
     // Held-out files are no part of a change, so nothing would show that they make a cache stale.
     if (!this.isPossible || request.cold || request.freshSetup || request.heldOut) return undefined;
-    const atBase = await environments.ofBase(signal);
+    const atBase = await environments.ofBase(request.signal);
     this.warm ??= this.findStored(atBase);
     const warm = await this.warm;
     if (!warm) return undefined;
 
-    const changes = await store.changes(state.base, snapshot);
+    const changes = await store.changes(state.base, request.snapshot);
     const stale = staleCaches(changes).filter((id) => warm.ids.includes(id));
     // A stale cache is left out of the image. Deleting it in the sandbox would take setup's files in its folder too.
     const canUseAll = cold === atBase && stale.every(isPortable);
     if (!canUseAll && !this.passedOn.has(cold))
-      this.passedOn.set(cold, this.tryToStore(this.passOn(warm, cold, signal), signal));
+      this.passedOn.set(cold, this.passOn(warm, cold, request.signal));
     const environment = canUseAll ? warm : await this.passedOn.get(cold);
-    if (!environment) return undefined;
-    const sandbox = await take(environment);
-    await openCaches(sandbox, stale.filter(isPortable), changes, signal).catch(async (error) => {
-      await sandbox.dispose();
-      throw error;
-    });
-    return sandbox;
-  }
-
-  /** No verdict depends on a cache, so a failure to store one only slows the run down. */
-  private tryToStore<T>(storing: Promise<T>, signal: AbortSignal): Promise<T | undefined> {
-    return storing.catch((error) => {
-      if (error instanceof SecurityError) throw error;
-      if (!signal.aborted)
-        this.notice(`The build caches were not kept, so sandboxes build without them: ${messageOf(error)}`);
-      return undefined;
-    });
+    return environment && { environment, changes, stale: stale.filter(isPortable) };
   }
 
   private notice(text: string): void {
@@ -139,7 +125,7 @@ export class BuildCaches {
   }
 
   private async keep(measured: Sandbox, signal: AbortSignal): Promise<void> {
-    const { state, store } = this.parts;
+    const { state, store, environments } = this.parts;
     await measured.killAll();
     const files = (await store.list(state.base)).map(({ path }) => path);
     const filled = await findFilled(measured, files, signal);
@@ -147,10 +133,9 @@ export class BuildCaches {
     const tools = [...new Set(filled.caches.map(({ tool }) => tool))].join(', ');
     this.notice(`Keeping the build caches for later sandboxes: ${tools} (${formatSize(filled.bytes)})`);
 
-    const cold = await this.parts.environments.ofBase(signal);
     const ids = filled.caches.map(({ id }) => id);
     const copy = (to: Sandbox) => copyCaches(measured, to, filled, signal);
-    this.warm = Promise.resolve(await this.storeImage('base', cold, ids, copy));
+    this.warm = Promise.resolve(await this.storeImage('base', await environments.ofBase(signal), ids, copy));
   }
 
   /** Makes an image of `cold` with only the portable caches, which spare it from compiling every dependency. */
@@ -162,12 +147,7 @@ export class BuildCaches {
     return this.storeImage('later', cold, ids, copy).finally(() => source.dispose());
   }
 
-  private async storeImage(
-    kind: Kind,
-    cold: Environment,
-    ids: string[],
-    copy: (to: Sandbox) => Promise<void>,
-  ): Promise<Warm> {
+  private async storeImage(kind: Kind, cold: Environment, ids: string[], copy: Fill): Promise<Warm> {
     const { engine, spec, store, state } = this.parts;
     const key = this.keyFor(kind);
     const view = (kind === 'later' && cold.view) || { ...this.baseView(), base: state.base };

@@ -4,7 +4,7 @@ import { isManifest } from '../../checks/manifests.js';
 import { WORKSPACE } from '../../sandbox/layout.js';
 import { MODE } from '../../snapshot/objects.js';
 import type { FileChange } from '../../snapshot/types.js';
-import { orUndefined } from '../../util/errors.js';
+import { parseJson } from '../../util/json.js';
 
 /** Which of the files that the base's checks wrote are build caches, and which changes make each one stale. */
 
@@ -122,11 +122,7 @@ const CACHES: Cache[] = [
  */
 export const isPortable = (id: string): boolean => id === 'go' || id === 'cargo';
 
-export interface FoundCache {
-  id: string;
-  tool: string;
-  roots: string[];
-}
+export type FoundCache = Pick<Cache, 'id' | 'tool'> & { roots: string[] };
 
 /** The caches among the leftovers. A folder that holds a tracked file is never one. */
 export async function findCaches(leftovers: Leftovers): Promise<FoundCache[]> {
@@ -171,7 +167,7 @@ const anyBuildInfo = buildInfo.or(z.object({ program: buildInfo }).transform(({ 
 
 /** tsc does not write again what its record says that it wrote, so the record is of use only with those files. */
 function withOutputs(path: string, text: string): string[] {
-  const info = orUndefined(() => anyBuildInfo.parse(JSON.parse(text)));
+  const info = anyBuildInfo.safeParse(parseJson(text)).data;
   if (!info) return [];
   const { outDir, declarationDir, outFile } = info.options;
   // With no `outDir`, whatever it wrote is scattered among the sources.
@@ -186,7 +182,7 @@ const viteMetadata = z.object({ optimized: z.record(z.string(), z.object({ src: 
 
 /** Vite does not notice an edit to a package of the repository's own that it has bundled as a dependency. */
 function bundlesOnlyPackages(folder: string, text: string): boolean {
-  const metadata = orUndefined(() => viteMetadata.parse(JSON.parse(text)));
+  const metadata = viteMetadata.safeParse(parseJson(text)).data;
   const isInstalled = ({ src }: { src: string }) => posix.resolve(folder, src).includes('/node_modules/');
   return metadata !== undefined && Object.values(metadata.optimized).every(isInstalled);
 }

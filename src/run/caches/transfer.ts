@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { posix } from 'node:path';
-import { pipeline } from 'node:stream/promises';
+import type { Readable } from 'node:stream';
 import { packageFile } from '../../host/paths.js';
 import { HOME, SCRATCH_DIR, WORKSPACE } from '../../sandbox/layout.js';
 import { readOutput, readSizes, run } from '../../sandbox/run.js';
@@ -66,56 +66,35 @@ export async function findFilled(shell: Shell, files: string[], signal: AbortSig
 
 /** Copies the caches, and nothing else, into a sandbox that holds the same snapshot and has run nothing. */
 export async function copyCaches(from: Shell, to: Shell, filled: Filled, signal: AbortSignal): Promise<void> {
-  const paths = filled.paths.map((path) => path.slice(1));
-  await pipe(from, to, ['pack'], paths, signal);
   const lists = filled.caches.map(({ id, roots }) => [`${KEPT}/roots/${id}`, `${roots.join('\n')}\n`]);
   await to.writeFiles(Object.fromEntries(lists));
-  await runScript(to, ['settle', filled.began], filled.edited, signal);
+  await pipe(from, to, ['pack'], fields(filled.paths.map((path) => path.slice(1))), signal);
+  await runScript(to, ['settle', filled.began], fields(filled.edited), signal);
 }
 
 /** Copies some caches from a sandbox that started with them to one that started without. Neither has run anything. */
-export async function passOnCaches(
-  from: Shell,
-  to: Shell,
-  ids: string[],
-  signal: AbortSignal,
-): Promise<void> {
-  await pipe(from, to, ['repack', ...ids], [], signal);
-  await runScript(to, ['exclude'], [], signal);
+export function passOnCaches(from: Shell, to: Shell, ids: string[], signal: AbortSignal): Promise<void> {
+  return pipe(from, to, ['repack', ...ids], '', signal);
 }
 
 /** Readies the caches in a sandbox whose workspace differs from the base by `changes`, and renews the `stale` ones. */
-export function openCaches(
-  shell: Shell,
-  stale: string[],
-  changes: FileChange[],
-  signal: AbortSignal,
-): Promise<void> {
+export function openCaches(shell: Shell, stale: string[], changes: FileChange[], signal: AbortSignal) {
   const present = changes.flatMap(({ path, after }) => (after ? `./${path}` : []));
-  return runScript(shell, ['open', ...stale], present, signal);
+  return runScript(shell, ['open', ...stale], fields(present), signal);
 }
 
-async function runScript(shell: Shell, args: string[], input: string[], signal: AbortSignal): Promise<void> {
-  const ran = await run(shell, { ...script(args, signal), input: fields(input), keepBytes: 300 });
-  signal.throwIfAborted();
+async function runScript(shell: Shell, args: string[], input: string | Readable, signal: AbortSignal) {
+  const ran = await run(shell, { ...script(args, signal), input, keepBytes: 300 });
   if (ran.code !== 0) throw new EnvironmentError(ran.stoppedBy ?? ran.output.trim());
 }
 
-async function pipe(
-  from: Shell,
-  to: Shell,
-  args: string[],
-  input: string[],
-  signal: AbortSignal,
-): Promise<void> {
-  const failed = new AbortController();
-  const either = AbortSignal.any([signal, failed.signal]);
-  const [pack, unpack] = [from.spawn(script(args, either)), to.spawn(script(['unpack'], either))];
-  pack.stdin.on('error', () => {}).end(fields(input));
-  unpack.stdout.resume();
-  // If either end fails, its exit code says so.
-  pipeline(pack.stdout, unpack.stdin).catch(() => {});
-  await Promise.all([succeeded(pack), succeeded(unpack)]).finally(() => failed.abort());
+/** Unpacks in `to` what the script packs in `from`. If that fails, the packing is stopped. */
+async function pipe(from: Shell, to: Shell, args: string[], input: string, signal: AbortSignal) {
+  const ended = new AbortController();
+  const pack = from.spawn(script(args, AbortSignal.any([signal, ended.signal])));
+  pack.stdin.on('error', () => {}).end(input);
+  const unpacking = runScript(to, ['unpack'], pack.stdout, signal);
+  await Promise.all([succeeded(pack), unpacking]).finally(() => ended.abort());
 }
 
 async function succeeded({ stderr, exit }: Process): Promise<void> {
