@@ -1,12 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { TOOLS_IMAGE } from '../support/images.js';
-import { LINK_MODULES } from './calculator.js';
+import { RUNNERS_ON_PATH, TOOLS_IMAGE } from '../support/images.js';
 import { runLoop, script, write } from './scripted.js';
 
 /**
- * The same story under each runner. A project adds numbers, and greets with a text that a snapshot or golden file
- * holds. It gains `double`, tested in the old file, and `half`, whose tests cannot load on the base's code.
- * Then a second iteration changes the sum and the greeting, with what the tests expect of them.
+ * The same story under each runner. A project adds and negates numbers, and greets with a text that a snapshot or golden
+ * file holds. It gains `double`, tested in the old file, and `half`, whose tests cannot load on the base's code.
+ * The same iteration changes the sum and the greeting, with what the tests expect of them.
  */
 
 function javascript(command, { header = '', snapshot = '' } = {}) {
@@ -17,17 +16,18 @@ function javascript(command, { header = '', snapshot = '' } = {}) {
   const suite = (module, ...tests) =>
     `${header}${load('assert', 'node:assert')}\n${load('lib', `../src/${module}.js`)}\n${tests.join('\n')}\n`;
   const equal = (title, call, expected) => `it('${title}', () => assert.equal(lib.${call}, ${expected}));`;
-  const code = give('add', '(a, b) => a + b') + give('greet', "() => 'Hello'");
+  const code = give('add', '(a, b) => a + b') + give('negate', '(a) => -a') + give('greet', "() => 'Hello'");
+  const old = [equal('adds', 'add(1, 2)', 3), equal('negates', 'negate(1)', -1)];
   const greets = snapshot
     ? "it('greets', () => { expect(lib.greet()).toMatchSnapshot(); });"
     : equal('greets', 'greet()', "require('node:fs').readFileSync('test/greeting.txt', 'utf8')");
   return {
-    loop: { checks: ['npm test'], tests: ['test/**'], setup: LINK_MODULES },
+    loop: { checks: ['npm test'], tests: ['test/**'], env: RUNNERS_ON_PATH },
     base: {
       '.gitignore': 'node_modules\n',
       'package.json': JSON.stringify({ scripts: { test: command } }),
       'src/calc.js': code,
-      'test/calc.test.js': suite('calc', equal('adds', 'add(1, 2)', 3)),
+      'test/calc.test.js': suite('calc', ...old),
       'test/greet.test.js': suite('calc', greets),
       ...(snapshot
         ? { 'test/__snapshots__/greet.test.js.snap': `${snapshot}\n\nexports[\`greets 1\`] = \`"Hello"\`;\n` }
@@ -36,28 +36,30 @@ function javascript(command, { header = '', snapshot = '' } = {}) {
     feature: {
       'src/calc.js': code + give('double', '(a) => 2 * a'),
       'src/half.js': give('half', '(a) => a / 2'),
-      'test/calc.test.js': suite('calc', equal('adds', 'add(1, 2)', 3), equal('doubles', 'double(2)', 4)),
+      'test/calc.test.js': suite('calc', ...old, equal('doubles', 'double(2)', 4)),
       'test/half.test.js': suite('half', equal('halves', 'half(2)', 1)),
     },
     flagged: ['test/calc.test.js', 'test/greet.test.js'],
   };
 }
 
+const PYTHON_CODE = 'def add(a, b): return a + b\ndef negate(a): return -a\ndef greet(): return "Hello"\n';
+const PYTHON_TESTS =
+  'import calc\ndef test_adds(): assert calc.add(1, 2) == 3\ndef test_negates(): assert calc.negate(1) == -1\n';
 const python = {
   loop: { checks: ['python3 -m pytest -q'], tests: ['tests/**'] },
   base: {
     '.gitignore': '__pycache__\n',
-    'calc.py': 'def add(a, b): return a + b\ndef greet(): return "Hello"\n',
-    'tests/test_calc.py': 'import calc\ndef test_adds(): assert calc.add(1, 2) == 3\n',
+    'calc.py': PYTHON_CODE,
+    'tests/test_calc.py': PYTHON_TESTS,
     'tests/test_greet.py':
       'import calc\nclass TestGreet:\n  def test_text(self): assert calc.greet() == open("tests/greeting.txt").read()\n',
     'tests/greeting.txt': 'Hello',
   },
   feature: {
-    'calc.py': 'def add(a, b): return a + b\ndef greet(): return "Hello"\ndef double(a): return 2 * a',
+    'calc.py': `${PYTHON_CODE}def double(a): return 2 * a`,
     'half.py': 'def half(a): return a / 2',
-    'tests/test_calc.py':
-      'import calc\ndef test_adds(): assert calc.add(1, 2) == 3\ndef test_doubles(): assert calc.double(2) == 4',
+    'tests/test_calc.py': `${PYTHON_TESTS}def test_doubles(): assert calc.double(2) == 4`,
     'tests/test_half.py': 'from half import half\ndef test_halves(): assert half(2) == 1',
   },
   flagged: ['tests/test_calc.py', 'tests/test_greet.py'],
@@ -66,11 +68,15 @@ const python = {
 const goTest = (name, call, expected) =>
   `func Test${name}(t *testing.T) { if got := ${call}; got != ${expected} { t.Error("got", got) } }\n`;
 const GO_CODE =
-  'package calc\nfunc Add(a, b int) int { return a + b }\nfunc Greet() string { return "Hello" }\n';
-const GO_TESTS = `package calc\nimport "testing"\n${goTest('Adds', 'Add(1, 2)', 3)}`;
+  'package calc\nfunc Add(a, b int) int { return a + b }\nfunc Negate(a int) int { return -a }\nfunc Greet() string { return "Hello" }\n';
+const GO_TESTS = `package calc\nimport "testing"\n${goTest('Adds', 'Add(1, 2)', 3)}${goTest('Negates', 'Negate(1)', -1)}`;
 const go = {
   // The setup fills Go's cache with the base's results, which must not stand in for later ones.
-  loop: { checks: ['go test ./...'], tests: ['*_test.go', 'testdata/'], setup: 'go test -v ./...' },
+  loop: {
+    checks: ['go test ./...'],
+    tests: ['*_test.go', 'testdata/'],
+    setup: { run: 'go test -v ./...', inputs: ['go.mod'] },
+  },
   base: {
     'go.mod': 'module example.test/calc\ngo 1.19\n',
     'calc.go': GO_CODE,
@@ -99,7 +105,7 @@ const start = (base, loop, ...steps) =>
   runLoop(base, { image: TOOLS_IMAGE, limits: { mapTime: 'off' }, agent: script(...steps), ...loop });
 const findingsOf = async ({ repository }) => (await repository.json('review')).findings;
 
-describe.concurrent('tests that may change', () => {
+describe('tests that may change', () => {
   test.for([
     ['node:test', javascript('node --test', { header: "const { it } = require('node:test');\n" })],
     [
@@ -110,18 +116,27 @@ describe.concurrent('tests that may change', () => {
     ['Mocha', javascript('mocha')],
     ['pytest', python],
     ['Go', go],
-  ])('under %s', async ([, { base, loop, feature, flagged }], { expect }) => {
-    const run = await start(base, loop, writeAll(feature), CHANGE_BEHAVIOUR);
-    expect(run).toMatchObject({ status: 'tested', exitCode: 0, verdicts: ['accepted'] });
-    expect(run.reason).toMatch(/^2 new tests fail on the base's code .* the base's 2 tests still pass/);
-    expect(await findingsOf(run)).toEqual([]);
-
-    const changed = await run.repository.json('resume', '--feedback', 'Change the sum and the greeting.');
-    expect(changed).toMatchObject({ status: 'unverified', iterations: [{}, { verdict: 'accepted' }] });
-    const high = (await findingsOf(run)).filter(({ risk }) => risk === 'high');
-    expect(high.sort((a, b) => a.file.localeCompare(b.file))).toMatchObject([
-      { kind: 'expectation-changed', file: flagged[0], failure: expect.stringContaining('73') },
-      { kind: 'expectation-changed', file: flagged[1], failure: expect.stringContaining('Howdy') },
+  ])('under %s', async ([, { base, loop, feature, flagged }]) => {
+    const run = await start(base, loop, writeAll(feature, CHANGE_BEHAVIOUR));
+    expect(run).toMatchObject({
+      status: 'unverified',
+      verdicts: ['accepted'],
+      proof: { held: 1, deleted: [] },
+    });
+    const { tests } = run.proof.failedBefore;
+    expect(tests.filter((id) => /doubles|halves|negates/i.test(id)).sort()).toEqual([
+      expect.stringMatching(/doubles/i),
+      expect.stringMatching(/halves/i),
+    ]);
+    const findings = await findingsOf(run);
+    expect(findings.sort((a, b) => a.file.localeCompare(b.file))).toMatchObject([
+      { kind: 'expectation-changed', risk: 'high', file: flagged[0], failure: expect.stringContaining('73') },
+      {
+        kind: 'expectation-changed',
+        risk: 'high',
+        file: flagged[1],
+        failure: expect.stringContaining('Howdy'),
+      },
     ]);
   });
 });
