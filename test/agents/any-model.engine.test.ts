@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { chat } from '../../src/models/protocols/chat.js';
 import { agentSandbox, gateOf, SKILL, scriptedProject } from './support.js';
 
-// OpenCode and pi, which speak every API.
+// OpenCode and pi, which speak every API. OpenCode takes many seconds to start, so each start shows several things.
 
 const AGENTS = [
   {
@@ -22,12 +22,13 @@ const AGENTS = [
 const LOOP = { prompt: { text: 'Shoe the bay mare.' }, checks: ['test -f shod'] };
 
 describe.each(AGENTS)('$name', ({ name, write, settings, search }) => {
-  test("shows its work, follows the repository's instructions unless bare, and reaches for no host", async () => {
-    const files = {
-      'AGENTS.md': 'Feed the horses first.',
-      '.agents/skills/farrier/SKILL.md': SKILL,
-      ...settings,
-    };
+  const files = {
+    'AGENTS.md': 'Feed the horses first.',
+    '.agents/skills/farrier/SKILL.md': SKILL,
+    ...settings,
+  };
+
+  test("shows its work, follows the repository's instructions, and reaches for no host", async () => {
     const { runWith, shell } = await agentSandbox(name, files);
     await shell('git add -A');
 
@@ -62,25 +63,22 @@ describe.each(AGENTS)('$name', ({ name, write, settings, search }) => {
     });
     expect(outcome.requests).toHaveLength(turns.length);
     expect(await shell('git diff --name-only; git ls-files --others')).toBe('new.txt');
-
-    const bare = await runWith({ name, model: 'local/qwen3:8b', effort: 'high', bare: true }, [], {
-      mcp: { wiki: 'https://wiki.test/mcp' },
-    });
-    expect(bare.requests[0].raw).toContain('the briefing');
-    expect(bare.requests[0].raw).not.toMatch(/Feed the horses|farrier/);
-    expect(bare.requests[0].body).toMatchObject({ model: 'qwen3:8b', reasoning_effort: 'high' });
-    expect(new Set(bare.proxied)).toEqual(new Set(['CONNECT wiki.test:443']));
   });
 
-  test('leaves a long wait to the host, and says why it failed', async () => {
-    const { runWith } = await agentSandbox(name);
+  test('ignores those instructions when bare, leaves a long wait to the host, and says why it failed', async () => {
+    const { runWith } = await agentSandbox(name, files);
     const limited = {
       status: 429,
       headers: { 'retry-after': '3600' },
       message: 'Rate limit.',
       times: Infinity,
     };
-    const outcome = await runWith({ name, model: 'openrouter/qwen/qwen3-coder' }, [limited]);
+    const outcome = await runWith({ name, model: 'openrouter/qwen/qwen3-coder', bare: true }, [limited], {
+      mcp: { wiki: 'https://wiki.test/mcp' },
+    });
+    expect(outcome.requests[0].raw).toContain('the briefing');
+    expect(outcome.requests[0].raw).not.toMatch(/Feed the horses|farrier/);
+    expect(new Set(outcome.proxied)).toEqual(new Set(['CONNECT wiki.test:443']));
     expect(outcome).toMatchObject({ ending: 'failed', detail: expect.stringContaining('Rate limit') });
     expect(outcome.requests.length).toBeLessThanOrEqual(3);
     expect(() => chat.inspect(outcome.requests[0].body, { tools: [], urls: false })).not.toThrow();
@@ -93,13 +91,14 @@ describe.each(AGENTS)('$name', ({ name, write, settings, search }) => {
       return { shell: 'true' };
     };
     const outcome = await runWith(
-      { name, model: 'local/m' },
+      { name, model: 'local/qwen3:8b', effort: 'high' },
       ['Done?', late, { shell: 'true' }, 'Stopping.'],
       {
         gate: gateOf('echo "hoof is loose"; false'),
       },
     );
     expect(outcome).toMatchObject({ ending: 'finished', result: 'Stopping.' });
+    expect(outcome.requests[0].body).toMatchObject({ model: 'qwen3:8b', reasoning_effort: 'high' });
     expect(outcome.requests[1].raw).toMatch(/Done\?.*hoof is loose/);
     expect(outcome.requests.map(({ raw }) => raw.split('Wrap up now').length - 1)).toEqual([0, 0, 1, 1]);
   });

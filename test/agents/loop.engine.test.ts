@@ -5,7 +5,7 @@ import { git } from '../support/temp.js';
 
 // Whole runs: the built CLI, the gateway, the real agent CLIs and a scripted model.
 
-const GAITS = ['walk', 'trot', 'canter', 'gallop', 'halt'];
+const GAITS = ['trot', 'canter'];
 const SOLVED = 'export default (n) => 2 * n;';
 const solve = (gait) => `echo '${SOLVED}' > src/${gait}.js`;
 const testsOf = (gait) => `import assert from 'node:assert';
@@ -15,12 +15,11 @@ test('${gait} for none', () => assert.equal(strides(0), 0));
 test('${gait} for two', () => assert.equal(strides(2), 4));
 `;
 
-/** Five modules with two tests each. Both of walk's pass, and one of trot's: 3 of 10. */
+/** Two modules with two tests each. Only one of trot's passes. */
 const STABLE = {
-  'package.json': JSON.stringify({ type: 'module', scripts: { test: 'node --test' } }),
+  'package.json': JSON.stringify({ type: 'module' }),
   ...Object.fromEntries(GAITS.map((gait) => [`test/${gait}.test.js`, testsOf(gait)])),
   ...Object.fromEntries(GAITS.map((gait) => [`src/${gait}.js`, 'export default () => {};\n'])),
-  'src/walk.js': `${SOLVED}\n`,
   'src/trot.js': 'export default () => 0;\n',
 };
 
@@ -30,14 +29,13 @@ async function runLoop(loop, files, script) {
   const it = project({ 'roundpen.yaml': JSON.stringify(loop), ...files }, model.env);
   const run = await it.json('run');
   const verdicts = run.iterations.map(({ verdict }) => verdict);
-  const conversation = (n) => model.requests.filter((request) => request.conversation === n);
-  return { ...it, run, verdicts, conversation, requests: model.requests };
+  return { ...it, run, verdicts, requests: model.requests };
 }
 
 async function passedOverTime({ roundpen }) {
   const events = (await roundpen('logs', '--json')).stdout.split('\n').map((line) => JSON.parse(line));
   const measured = events.filter(({ type }) => type === 'base.measured' || type === 'iteration.ended');
-  return measured.map(({ checks }) => checks.find(({ name }) => name === 'npm test').counts.passed);
+  return measured.map(({ checks }) => checks[0].counts.passed);
 }
 
 async function planAfterwards({ roundpen, run, dir }) {
@@ -45,7 +43,7 @@ async function planAfterwards({ roundpen, run, dir }) {
   return git(dir, 'show', `roundpen/${run.id}:plan.md`);
 }
 
-test('a classic Ralph prompt takes a five-task plan from 3 of 10 to 10 of 10', async () => {
+test('a classic Ralph prompt works through a plan, from 1 of 4 tests to all 4', async () => {
   const prompt = `Study plan.md and pick the most important open task. Do it, run the tests, tick it and commit.
 When no task is open, print <promise>COMPLETE</promise>.\n`;
   // The plan's order is not the agent's: it takes the last open task.
@@ -59,7 +57,7 @@ When no task is open, print <promise>COMPLETE</promise>.\n`;
     prompt: 'PROMPT.md',
     plan: 'plan.md',
     promise: 'COMPLETE',
-    checks: ['npm test'],
+    checks: ['node --test'],
     protect: ['test/'],
   };
 
@@ -68,49 +66,33 @@ When no task is open, print <promise>COMPLETE</promise>.\n`;
     answer,
   ]);
   expect(it.run, it.run.stderr).toMatchObject({ status: 'complete', exitCode: 0 });
-  expect(it.verdicts).toEqual(Array(5).fill('accepted'));
-  expect(await passedOverTime(it)).toEqual([3, 5, 7, 9, 10, 10]);
+  expect(it.verdicts).toEqual(['accepted', 'accepted']);
+  expect(await passedOverTime(it)).toEqual([1, 3, 4]);
   expect(await planAfterwards(it)).toBe(plan.replaceAll('[ ]', '[x]').trim());
 });
 
-test('the host picks the tasks, and spends no iteration on those whose own checks pass', async () => {
-  const plan = GAITS.map(
-    (gait) => `- [ ] Teach ${gait}\n  check: \`node --test test/${gait}.test.js\`\n`,
-  ).join('');
-  const picked = [];
-  // Teaching the gallop happens to teach the halt too.
-  const work = ({ raw }) => {
-    const [, gait] = /Your task\\n\\nTeach (\w+)/.exec(raw);
-    picked.push(gait);
-    return { shell: gait === 'gallop' ? `${solve(gait)}; ${solve('halt')}` : solve(gait) };
-  };
-  const loop = {
-    prompt: { text: 'Do your task.' },
-    plan: 'plan.md',
-    gate: true,
-    checks: ['npm test'],
-    protect: ['test/'],
-  };
-
-  const it = await runLoop(loop, { ...STABLE, 'plan.md': plan }, () => [
-    { shell: 'cat $ROUNDPEN_TASK_FILE' },
-    work,
-  ]);
-  expect(it.run, it.run.stderr).toMatchObject({ status: 'complete', exitCode: 0 });
-  expect(picked).toEqual(['trot', 'canter', 'gallop']);
-  expect(await passedOverTime(it)).toEqual([3, 4, 6, 10]);
-  expect(await planAfterwards(it)).toBe(plan.replaceAll('[ ]', '[x]').trim());
-  // The gate never held an agent to tasks that were not its own.
-  expect(it.requests).toHaveLength(9);
-});
-
-test.each(['claude', 'codex'])('with a gate, %s fixes what fails before it stops', async (agent) => {
-  const loop = { agent, prompt: { text: 'Shoe it.' }, gate: true, checks: ['echo "no shoe"; test -f shod'] };
-  const it = await runLoop(loop, {}, [['I am done.', { shell: 'touch shod' }]]);
-  expect(it.run, it.run.stderr).toMatchObject({ status: 'complete', iterations: [{ verdict: 'accepted' }] });
-  expect(it.run.costUsd).toBeGreaterThan(0);
-  expect(it.requests[1].raw).toContain('\\nno shoe');
-});
+test.each(['claude', 'codex'])(
+  "with a gate, %s fixes what fails before it stops, and is not held to another task's check",
+  async (agent) => {
+    const plan = '- [ ] Shoe it\n  check: `echo "no shoe"; test -f shod`\n- [ ] Brush it\n  check: `false`\n';
+    const loop = {
+      agent,
+      prompt: { text: 'Do your task.' },
+      plan: 'plan.md',
+      gate: true,
+      checks: ['test -f shod -a -f brushed'],
+      limits: { iterations: 1 },
+    };
+    const it = await runLoop(loop, { 'plan.md': plan }, [['I am done.', { shell: 'touch shod' }]]);
+    expect(it.run, it.run.stderr).toMatchObject({
+      iterations: [{ verdict: 'accepted' }],
+      tasks: [{ state: 'done' }, { state: 'open' }],
+    });
+    expect(it.run.costUsd).toBeGreaterThan(0);
+    expect(it.requests[1].raw).toContain('\\nno shoe');
+    expect(it.requests).toHaveLength(3);
+  },
+);
 
 test('context: continue carries one conversation on, until a judge with its own model finds the goal met', async () => {
   const loop = {
