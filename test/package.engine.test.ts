@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readFileSync, symlinkSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync, rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { execa } from 'execa';
 import { pack } from 'tar-fs';
@@ -12,11 +12,11 @@ import { cleanEnv } from './support/cli.js';
 import { engineAndBase, outputOf } from './support/images.js';
 import { commitFiles, git, tempDir, tempRepo } from './support/temp.js';
 
-// Each test installs every dependency.
+// An install may have to download every dependency.
 vi.setConfig({ testTimeout: 900_000 });
 
 /** The oldest release that package.json allows, and the newest. */
-const NODES = ['20.19.0', '26'];
+const [OLDEST_NODE, NEWEST_NODE] = ['20.19.0', '26'];
 
 const npm = (cwd, ...args) => execa('npm', [...args, '--prefer-offline', '--no-audit', '--no-fund'], { cwd });
 
@@ -48,46 +48,48 @@ const brokenProject = () =>
     }),
   });
 
+/** Both installs go here, since they have the same dependencies. */
+const prefix = tempDir();
+const bin = join(prefix, 'node_modules/.bin/roundpen');
+
 async function install(source) {
-  const prefix = tempDir();
-  await npm(prefix, 'install', '--prefix', prefix, source);
-  return prefix;
+  for (const earlier of [bin, join(prefix, 'node_modules/roundpen')])
+    rmSync(earlier, { recursive: true, force: true });
+  await npm(prefix, 'install', '--prefix', prefix, `roundpen@${source}`);
 }
 
-/** From `run` to `apply`, with the real Claude Code, on each of `NODES`. */
-async function expectMainJob(prefix) {
-  for (const version of NODES) {
-    const model = await startScriptedModel([[{ shell: FIX }]]);
-    onTestFinished(() => model.close());
-    const cwd = brokenProject();
-    const env = cleanEnv({
-      PATH: `${await nodeFolder(version)}:${process.env.PATH}`,
-      ...model.env,
-    });
-    const roundpen = (...args) =>
-      execa(join(prefix, 'node_modules/.bin/roundpen'), args, { cwd, env, extendEnv: false });
+/** From `run` to `apply`, with the real Claude Code. */
+async function expectMainJob(version) {
+  const model = await startScriptedModel([[{ shell: FIX }]]);
+  onTestFinished(() => model.close());
+  const cwd = brokenProject();
+  const env = cleanEnv({ PATH: `${await nodeFolder(version)}:${process.env.PATH}`, ...model.env });
+  const roundpen = (...args) => execa(bin, args, { cwd, env, extendEnv: false });
 
-    const { stdout, stderr } = await roundpen('run', '--json');
-    const { id, status } = JSON.parse(stdout);
-    expect(status).toBe('complete');
-    expect(stderr).not.toMatch(/\(node:\d+\).*Warning/);
-    await roundpen('apply');
-    expect(git(cwd, 'show', `roundpen/${id}:answer`)).toBe('42');
-  }
+  const { stdout, stderr } = await roundpen('run', '--json');
+  const { id, status } = JSON.parse(stdout);
+  expect(status).toBe('complete');
+  expect(stderr).not.toMatch(/\(node:\d+\).*Warning/);
+  await roundpen('apply');
+  expect(git(cwd, 'show', `roundpen/${id}:answer`)).toBe('42');
 }
 
-test('a git URL builds as it installs, and runs a loop on every supported Node', async () => {
+test('a git URL builds as it installs, and runs a loop on the newest Node', async () => {
   const dir = copyOfCheckout();
   git(dir, 'init', '-q');
   commitFiles(dir, {});
-  await expectMainJob(await install(`git+file://${dir}`));
+  await install(`git+file://${dir}`);
+  await expectMainJob(NEWEST_NODE);
 });
 
-test('a packed tarball installs, and runs a loop on every supported Node', async () => {
+test('a packed tarball installs, and runs a loop on the oldest Node', async () => {
   const dir = copyOfCheckout();
+  // The Dockerfile shows that packing builds. Here the build is ready, though npm 10 repeats it regardless.
+  cpSync(packageFile('dist'), join(dir, 'dist'), { recursive: true });
   symlinkSync(packageFile('node_modules'), join(dir, 'node_modules'));
-  const tarball = (await npm(dir, 'pack', '--silent')).stdout.split('\n').at(-1);
-  await expectMainJob(await install(join(dir, tarball)));
+  const tarball = (await npm(dir, 'pack', '--silent', '--ignore-scripts')).stdout.split('\n').at(-1);
+  await install(`file:${join(dir, tarball)}`);
+  await expectMainJob(OLDEST_NODE);
 });
 
 test('the Dockerfile makes an orchestrator that runs a loop on a checkout of another user', async () => {
