@@ -23,11 +23,18 @@ function nodeProject(files, scripts = {}) {
   );
 }
 
-/** Runs an example as it is, but for its agent, which runs one of `steps` in each iteration. */
+/** Runs an example with no search for untested lines, and an agent that runs one of `steps` in each iteration. */
 function runExample(name, { files, scripts, steps, flags = [] }) {
   const loop = { [`.roundpen/${name}.yaml`]: read(`examples/loops/${name}.yaml`) };
   const agent = `case $ROUNDPEN_ITERATION in\n${steps.map((step, at) => `${at + 1}) ${step}\n;;`).join('\n')}\nesac`;
-  return nodeProject({ ...loop, ...files }, scripts).json('run', name, '--command', agent, ...flags);
+  return nodeProject({ ...loop, ...files }, scripts).json(
+    'run',
+    name,
+    '--command',
+    agent,
+    '--limit=mapTime=off',
+    ...flags,
+  );
 }
 
 test('fix-until-green takes a fix of the code, and not one of the test', async () => {

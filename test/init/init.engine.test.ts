@@ -21,7 +21,7 @@ test('the loop that init writes runs as it stands', async () => {
   expect(made.stdout, made.stderr).toContain('Wrote roundpen.yaml and PROMPT.md for Rust.');
   commitFiles(dir, {}, 'Add a loop');
 
-  const run = await json('run', '--command', 'sed -i s/3/4/ src/lib.rs');
+  const run = await json('run', '--command', 'sed -i s/3/4/ src/lib.rs', '--limit=mapTime=off');
   expect(run, run.stderr).toMatchObject({ status: 'complete', iterations: [{ verdict: 'accepted' }] });
   expect(run.stderr).toContain('0 of 1 test');
 });
@@ -57,7 +57,7 @@ test('from a spec alone, the agent scaffolds a project with a dependency, and th
   commitFiles(dir, {}, 'Add a loop');
 
   // The check passes only if setup ran again, on the agent's manifest.
-  const run = await json('run', '--command', SCAFFOLD);
+  const run = await json('run', '--command', SCAFFOLD, '--limit=mapTime=off');
   expect(run, run.stderr).toMatchObject({
     status: 'tested',
     exitCode: 0,

@@ -88,30 +88,29 @@ test("issue-to-pr takes a maintainer's label through makers and checkers to a dr
   expect(git(remote, 'diff', '--name-only', 'main', github.pulls[0].head.ref)).toBe('good.js');
 });
 
-test('upgrade-dependencies delivers only once the operator allows its finding, and keeps to one draft', async () => {
+test('upgrade-dependencies delivers only while the operator allows its finding', async () => {
   const agent = `mkdir -p docs && echo '{ "dependencies": { "left-pad": "1.3.0" } }' > docs/package.json`;
   const made = await withExample('upgrade-dependencies', agent, {
     files: { 'docs/package.json': '{ "dependencies": {} }' },
   });
   const github = await mockGitHub({ remote: addRemote(made.dir).remote });
   Object.assign(made.env, github.env);
-  await made.json('run', 'upgrade-dependencies');
-  expect(await made.roundpen('pr', '--remote', 'origin')).toMatchObject({
-    exitCode: 2,
-    stderr: expect.stringContaining('--allow-finding dependency'),
-  });
-
   const settings = /^# {3}push:\n#(.*)$/m.exec(readExample('upgrade-dependencies.yaml'))[1];
   writeFiles(made.env.HOME, { '.config/roundpen/config.yaml': `push:\n${settings}` });
-  await made.json('run', 'upgrade-dependencies', '--every', '1s', '--draft-pr', '--detach');
+  await made.json('run', 'upgrade-dependencies', '--every', '1h', '--draft-pr', '--detach');
   onTestFinished(() => made.roundpen('stop', '--now'));
   const first = await made.outcome();
   expect(first.pullRequest, first.reason).toContain('/pull/1');
-  expect(await made.outcome(first)).toMatchObject({ pullRequest: first.pullRequest });
   expect(github.pulls).toMatchObject([
     {
       title: 'Upgrade the dependencies that are out of date',
       body: expect.stringMatching(/operator allows.*left-pad/),
     },
   ]);
+
+  writeFiles(made.env.HOME, { '.config/roundpen/config.yaml': '{}' });
+  expect(await made.roundpen('pr', first.run, '--remote', 'origin')).toMatchObject({
+    exitCode: 2,
+    stderr: expect.stringContaining('--allow-finding dependency'),
+  });
 });

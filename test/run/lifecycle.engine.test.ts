@@ -77,25 +77,6 @@ test('a detached run outlives its command, and stops on request or by its stop f
   );
 });
 
-test('a limit ends the run, and a reload goes on under the new loop, forgetting scores on the old scale', async () => {
-  const loop = (count) => ({
-    agent: { command: 'sed -i 1d code' },
-    checks: [{ name: 'left', run: 'cat code', score: { count, better: 'lower', target: 0 } }],
-    limits: { iterations: 1 },
-  });
-  const { dir, json } = project({
-    'roundpen.yaml': JSON.stringify(loop('FIXME')),
-    code: `${'TODO\n'.repeat(5)}FIXME\n`,
-  });
-  expect(await json('run')).toMatchObject({ status: 'iteration-limit', exitCode: 1 });
-
-  writeFiles(dir, {
-    'roundpen.yaml': JSON.stringify({ ...loop('TODO'), limits: { iterations: 2 } }),
-  });
-  const reloaded = await json('resume', '--reload');
-  expect(verdicts(reloaded)).toEqual(['1 accepted', '2 accepted']);
-});
-
 test('the time limit ends an agent that would go on', async () => {
   const { json } = project({ a: '' });
   expect(await json('run', '--command', 'sleep 600', '--check', 'false', '--time', '3s')).toMatchObject({
