@@ -1,5 +1,6 @@
 // `npm run test:quick`: the rules, tested in process. It needs only Node and git.
 import { defineConfig } from 'vitest/config';
+import { LONERS } from '../vitest.config.ts';
 
 export default defineConfig({
   test: {
@@ -8,15 +9,15 @@ export default defineConfig({
     maxWorkers: '100%',
     // Loading the source anew for each file would take as long as the tests do.
     isolate: false,
+    globalSetup: 'test/support/temp-root.ts',
     include: ['test/**/*.test.ts'],
     exclude: [
-      '**/*.{engine,cluster,browser}.test.ts',
+      '**/*.{engine,cluster}.test.ts',
+      ...LONERS,
       '**/fuzz.test.ts',
       // These start the CLI, git or a cloud's library hundreds of times.
       'test/{cli,deliver,doctor,forges,review,runs,snapshot}/**',
       'test/models/{clouds,contract}/**',
-      // This replaces one of Node's modules, so it cannot share a process.
-      'test/host/owner.test.ts',
       // These run zsh and fish, actionlint or openssl.
       'test/sandbox/docker/connect.test.ts',
       'test/init/completion.test.ts',

@@ -4,15 +4,16 @@ import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { afterAll } from 'vitest';
 
-const made = [];
+export const tempDirs = [];
+// Where test files share a process, this runs after the first alone. temp-root.ts removes the rest.
 afterAll(() => {
-  for (const dir of made.splice(0)) rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  for (const dir of tempDirs.splice(0)) rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
 });
 
-/** A folder that is removed after the test file. */
+/** A folder that is removed after the tests. */
 export function tempDir(files = {}) {
-  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'roundpen-test-')));
-  made.push(dir);
+  const dir = realpathSync(mkdtempSync(join(tmpdir(), 'test-')));
+  tempDirs.push(dir);
   writeFiles(dir, files);
   return dir;
 }
