@@ -1,9 +1,10 @@
 // `npm run bench -- replay DIR [N]`: would roundpen have kept a project's real commits, had an agent made them?
-import { appendFileSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { appendFileSync, mkdirSync, mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { Command, InvalidArgumentError } from 'commander';
 import { execa } from 'execa';
+import { removePrepared } from '../../scripts/lib/prepared.mjs';
 import { Failure, say } from '../../scripts/lib/shell.mjs';
 import { CLI } from '../harness.mjs';
 import { replayCommit } from './commit.mjs';
@@ -87,27 +88,8 @@ export async function replay(engine, options) {
   } finally {
     process.off('SIGINT', stop).off('SIGTERM', stop);
     if (!options.keep) {
-      await removeCachedSetups(engine, env.ROUNDPEN_HOME, startedAt);
+      await removePrepared(engine.docker, [env.ROUNDPEN_HOME], startedAt);
       rmSync(dir, { recursive: true, force: true });
-    }
-  }
-}
-
-/** Removes the images that were prepared during the replay from a commit in its own store. */
-async function removeCachedSetups({ docker }, home, since) {
-  const stores = join(home, 'stores');
-  const images = await docker.listImages({ filters: { label: ['roundpen.prepared'] } });
-  for (const store of existsSync(stores) ? readdirSync(stores) : []) {
-    for (const { Id, Labels } of images.filter((it) => Number(it.Labels['roundpen.prepared-at']) >= since)) {
-      const lookup = [
-        '--git-dir',
-        join(stores, store),
-        'cat-file',
-        '-e',
-        Labels['roundpen.note'].slice(0, 40),
-      ];
-      if (!(await execa('git', lookup, { reject: false })).failed)
-        await docker.getImage(Id).remove({ force: true });
     }
   }
 }
