@@ -7,7 +7,8 @@ type Path = PropertyKey[];
 
 /** Validates `value`, or throws one error that says what is wrong with it in the user's terms. */
 export function parseWith<T extends z.ZodType>(schema: T, value: unknown, name: string): z.output<T> {
-  const result = schema.safeParse(respell(schema, value), { reportInput: true });
+  // A file is parsed once, so compiling a parser for it would take longer than it saves.
+  const result = schema.safeParse(respell(schema, value), { reportInput: true, jitless: true });
   if (result.success) return result.data;
   const issues = result.error.issues.flatMap((issue) => narrow(issue, []));
   // A misspelt key also makes the right one missing, so report only the misspelling.
