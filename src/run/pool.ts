@@ -111,18 +111,18 @@ export class Pool {
   /** Records the state of the files for `capture`. Later check-outs only add their few files to what it has to read. */
   private withStamp(spare: Spare): Spare {
     if (spare.isStamped) return spare;
-    return { ...spare, isStamped: true, ready: after(spare.ready, (sandbox) => this.store.stamp(sandbox)) };
+    const stamping = spare.ready.then((sandbox) => this.store.stamp(sandbox));
+    return { ...spare, isStamped: true, ready: after(spare.ready, stamping) };
   }
 
   private withCheckOut(spare: Omit<Spare, 'view'>, from: View | undefined, to: View): Spare {
-    const checkOut = (sandbox: Sandbox) => this.store.checkOut(sandbox, { from, to });
-    const ready = isDeepStrictEqual(from, to) ? spare.ready : after(spare.ready, checkOut);
-    return { ...spare, view: to, ready };
+    if (isDeepStrictEqual(from, to)) return { ...spare, view: to };
+    return { ...spare, view: to, ready: after(spare.ready, this.store.checkOut(spare.ready, { from, to })) };
   }
 }
 
-function after(sandbox: Promise<Sandbox>, work: (sandbox: Sandbox) => Promise<void>): Promise<Sandbox> {
-  const ready = sandbox.then((it) => work(it).then(() => it));
+function after(sandbox: Promise<Sandbox>, work: Promise<void>): Promise<Sandbox> {
+  const ready = work.then(() => sandbox);
   // The step that takes this sandbox reports the failure.
   ready.catch(() => {});
   return ready;

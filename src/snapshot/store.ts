@@ -96,7 +96,8 @@ export async function openStore(home: string, storeKey: string, options: StoreOp
     async checkOut(shell, { from, to }) {
       // A sandbox that has seen what is now to be hidden must lose its objects, and so gets no delta.
       const usable = from && (to.hidden.length === 0 || isDeepStrictEqual(from.hidden, to.hidden));
-      const [target, base, held] = await Promise.all([
+      const [started, target, base, held] = await Promise.all([
+        shell,
         views.render(to),
         views.baseOf(to),
         // A cached image may outlive the snapshot that it was made from.
@@ -104,7 +105,7 @@ export async function openStore(home: string, storeKey: string, options: StoreOp
       ]);
       const hasBase =
         to.base !== undefined && isDeepStrictEqual([from?.base, from?.hidden], [to.base, to.hidden]);
-      await checkOut(git, shell, target, base, held && { ...held, hasBase });
+      await checkOut(git, started, target, base, held && { ...held, hasBase });
     },
 
     async capture(shell, view, live) {

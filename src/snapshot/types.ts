@@ -54,8 +54,8 @@ export interface Store {
   descendsFrom(commit: string, ancestor: string, repository?: Repository): Promise<boolean>;
   /** Replays `from..theirs` onto `ours`. */
   merge(sides: MergeSides): Promise<{ tree: string } | { conflicts: string[] }>;
-  /** Makes a sandbox's workspace a git checkout of `to`, sending only what `from` lacks. */
-  checkOut(shell: Shell, options: { from?: View; to: View }): Promise<void>;
+  /** Makes a sandbox's workspace a git checkout of `to`, sending only what `from` lacks. The sandbox may still be starting. */
+  checkOut(shell: Shell | Promise<Shell>, options: { from?: View; to: View }): Promise<void>;
   /** Spares `capture` from reading every file, in a sandbox whose workspace came with its image. */
   stamp(shell: Shell): Promise<void>;
   /**

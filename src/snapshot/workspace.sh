@@ -39,10 +39,10 @@ stamp() {
   find_in_folders 0 '-printf "%i %p\0"' >"$GIT_DIR/inodes"
 }
 
-# A new container is slow to look a file up for the first time, so an idle one does that ahead of its capture.
+# A new container is slow to look a file up for the first time. That is done ahead of the capture, and nothing waits for it.
 stamp_and_look() {
   stamp
-  find_in_folders 1 '-cnewer "$STAMP"' >/dev/null
+  xargs -0 sh -c 'exec find "$@" -maxdepth 1 -cnewer "$STAMP"' - <"$GIT_DIR/tracked-folders" >/dev/null 2>&1 &
 }
 
 # Gives the agent a new repository at the commit $1.
@@ -63,15 +63,17 @@ make_agent_repo() {
   { echo "$SNAPSHOT_IGNORED" && cat "$GIT_DIR/info/exclude"; } >.git/info/exclude
 }
 
-# check_out COMMIT ROOTS REFS [TREE]: REFS is input for fast-import.
-# With TREE, which the workspace must hold, only the difference is written.
+# check_out COMMIT ROOTS REFS [HELD TREE]: REFS is input for fast-import. HELD is the tree that the workspace must
+# hold, and TREE is the commit's. With these, only the difference is written.
 check_out() {
   if [ -n "${4-}" ]; then
+    # An earlier run's image of this commit needs nothing, unless there are other branches or tags by now.
+    [ "$4" != "$5" ] || [ "$(cat "$GIT_DIR/checked-out" 2>/dev/null)" != "$1 $2 $3." ] || return 0
     [ "$(git rev-parse -q --verify 'HEAD^{tree}' 2>/dev/null)" = "$4" ] || start_over
     receive "$1" "$2"
     # Git reads every file that is as young as its index.
     touch "$GIT_DIR/index"
-    git read-tree --reset -u "$4" "$1"
+    [ "$4" = "$5" ] || git read-tree --reset -u "$4" "$5"
   else
     rm -rf "$GIT_DIR/objects" "$GIT_DIR/shallow"
     receive "$1" "$2"
@@ -81,6 +83,7 @@ check_out() {
   fi
   printf %s "$3" >"$GIT_DIR/base-refs"
   make_agent_repo "$1"
+  printf %s "$1 $2 $3." >"$GIT_DIR/checked-out"
 }
 
 # recover COMMIT: rebuilds the git folder, and leaves the workspace alone.

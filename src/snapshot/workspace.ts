@@ -76,14 +76,18 @@ export async function checkOut(
   // Late in a long run, the base is further back than the history that is sent.
   const roots = to.history.includes(base.commit) ? [oldest] : [oldest, base.commit];
   const whole = { want: [to.commit, base.commit], shallow: roots };
-  const send = (pack: Parameters<typeof streamPack>[1], ...held: string[]) =>
-    runScript(shell, ['check_out', to.commit, roots.join(' '), base.refs, ...held], {
+  const send = (pack: Parameters<typeof streamPack>[1], ...trees: string[]) =>
+    runScript(shell, ['check_out', to.commit, roots.join(' '), base.refs, ...trees], {
       input: streamPack(git, pack),
     });
   const sendDelta = ({ commit, tree, hasBase }: NonNullable<typeof from>) => {
     // Against a commit, git visits only the folders that differ. Against a tree, it visits them all.
     const isOneStep = hasBase && to.history[1] === commit;
-    return send(isOneStep ? { want: [to.commit], have: [commit] } : { ...whole, have: [tree] }, tree);
+    return send(
+      isOneStep ? { want: [to.commit], have: [commit] } : { ...whole, have: [tree] },
+      tree,
+      to.tree,
+    );
   };
   let outcome = await (from ? sendDelta(from) : send(whole));
   if (outcome.code === START_OVER) outcome = await send(whole);

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openEngine } from '../../src/sandbox/open.js';
 import { run, sh } from '../../src/sandbox/run.js';
 import type { Engine, Sandbox, SandboxSpec } from '../../src/sandbox/types.js';
+import { openRepository } from '../../src/snapshot/repository.js';
 import { containersOf, docker, until } from '../support/engine.js';
 import { commitFiles, git, tempDir, tempRepo } from '../support/temp.js';
 import { addLfsFile, addSubmodule, adopted, pathsOf } from './fixtures.js';
@@ -101,6 +102,21 @@ test("the user's branches and tags name the base however long the run, and bring
       git cat-file --batch-all-objects --batch | grep -ac -e password -e answer || true`;
     expect(await inside(look)).toBe('b\nb\nb\nb\nv1.1\n0');
   }
+});
+
+test('a workspace that is at the commit already is left alone, unless the commit has a new name', async () => {
+  const dir = tempRepo({ a: '1' });
+  const { store, view, changesAfter } = await checkedOut(dir);
+  const again = () => store.checkOut(sandbox, { from: view, to: { ...view, base: view.commit } });
+  await inside('touch .git/as-it-was');
+  await again();
+  await inside('test -e .git/as-it-was');
+
+  git(dir, 'tag', 'v2');
+  await store.adopt(await openRepository(dir, process.env), {});
+  await again();
+  expect(await inside('git describe --tags; git status --short')).toBe('v2');
+  expect(await changesAfter('echo 2 >a')).toEqual(['modified a']);
 });
 
 test('changes of kind, modes and repositories within the workspace are taken', async () => {
