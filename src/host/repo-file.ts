@@ -8,7 +8,7 @@ export const MAX_FILE_BYTES = 1024 * 1024;
 /** Resolves `path`, which is relative to `dir`, from the repository's root. It may not leave the repository. */
 export function repoPath(dir: string, path: string): string {
   const slashed = path.replaceAll('\\', '/');
-  const joined = posix.join(dir, slashed).replace(/^\.$|\/$/, '');
+  const joined = posix.join(dir, slashed).replace(/^\.\/?$|\/$/, '');
   const parts = joined.toLowerCase().split('/');
   if (/^(\/|~|[a-z]:)/i.test(slashed) || parts.includes('..') || parts.includes('.git')) {
     throw new UsageError(

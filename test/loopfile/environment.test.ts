@@ -130,18 +130,29 @@ services:
       'services: { db: { extends: { file: ops/base.yml, service: pg }, volumes: [$PWD/b.sql:/init/b.sql] } }',
       {
         'ops/base.yml':
-          'services: { pg: { image: postgres, env_file: db.env, volumes: [./a.sql:/init/a.sql] } }',
+          'services: { pg: { image: postgres, env_file: db.env, volumes: [./a.sql:/init/a.sql, $PWD/c.sql:/init/c.sql] } }',
         'ops/db.env': 'A=1',
         'ops/a.sql': '',
         'b.sql': '',
+        'c.sql': '',
       },
     );
     expect(loop.services.db).toMatchObject({
       env: { A: '1' },
-      files: { '/init/a.sql': 'ops/a.sql', '/init/b.sql': 'b.sql' },
+      files: { '/init/a.sql': 'ops/a.sql', '/init/b.sql': 'b.sql', '/init/c.sql': 'c.sql' },
     });
     expect(warnings).toEqual([]);
   });
+
+  test.each(['{ build: ./, ports: [80] }', '{ image: node, ports: [80], volumes: ["./:/app"] }'])(
+    'knows the project by a path with a slash at its end: %s',
+    async (app) => {
+      const { loop } = await compose(`services: { app: ${app}, db: { image: postgres } }`, {
+        Dockerfile: 'FROM a',
+      });
+      expect(Object.keys(loop.services)).toEqual(['db']);
+    },
+  );
 
   test.each([
     ['{ image: "mariadb:10", expose: [3306, 33060] }', [3306]],
@@ -280,9 +291,20 @@ describe('a dev container', () => {
   test.each([
     [undefined, '/workspaces/shop/bin:/workspaces-old', '/workspace/bin:/workspaces-old'],
     ['/srv/app', '/srv/app/bin:/srv/app-data:/old/srv/app', '/workspace/bin:/srv/app-data:/old/srv/app'],
+    ['/srv/app/', 'cd /srv/app&&(ls /srv/app)|cat', 'cd /workspace&&(ls /workspace)|cat'],
+    [undefined, '-I/workspaces/a/h file:///workspaces/a/db', '-I/workspace/h file:///workspace/db'],
+    [undefined, 'https://a.test/workspaces/a', 'https://a.test/workspaces/a'],
   ])('has the paths in its folder, %s, moved to the workspace', async (workspaceFolder, given, moved) => {
     const file = JSON.stringify({ workspaceFolder, containerEnv: { A: given } });
     expect((await load({ devcontainer: PATH }, { [PATH]: file })).loop.env).toEqual({ A: moved });
+  });
+
+  test('in a subfolder has /workspaces/NAME stand for the whole repository', async () => {
+    const devcontainer = `api/${PATH}`;
+    const file = JSON.stringify({ containerEnv: { A: '/workspaces/shop/api/bin' } });
+    expect((await load({ devcontainer }, { [devcontainer]: file })).loop.env).toEqual({
+      A: '/workspace/api/bin',
+    });
   });
 
   test.each([`bash \${containerWorkspaceFolder}/tools.sh`, 'script/bootstrap --all'])(
@@ -333,6 +355,23 @@ COPY conf/$NAME.ini /`);
     'lib/keep.md',
     'conf/a.ini',
   ]);
+});
+
+test('a line in a heredoc is no instruction, whatever the line endings', () => {
+  const dockerfile = `FROM a AS dev
+RUN python <<EOF && psql <<-'SQL'
+from pathlib import Path
+EOF
+\tFROM users
+\tSQL
+RUN echo $((1<<2)) <<<word
+COPY <<END /etc/note
+copy this /there
+END
+COPY \\
+  a.txt /`;
+  for (const text of [dockerfile, dockerfile.replaceAll('\n', '\r\n')])
+    expect(copiedBy(text, 'dev')).toEqual(['a.txt']);
 });
 
 test('a build is not given what only the stages after its target copy', async () => {

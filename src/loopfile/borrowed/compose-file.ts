@@ -33,14 +33,16 @@ const MAX_EXTENDS = 10;
 export function readCompose(sources: Sources, paths: string[]): ComposeService[] {
   const dir = posix.dirname(paths[0] ?? '');
   const committed = committedVariables(sources.committed, posix.join(dir, '.env'));
-  const shell = { PWD: '.', ...committed, ...sources.env };
   const services = new Map<string, ComposeService>();
   for (const file of paths) {
     const all = servicesIn(sources, file);
     for (const name of Object.keys(all)) {
       const service = services.get(name) ?? { name, file, keys: {} as Keys, unset: new Set() };
-      for (const { written, from } of lineageOf(sources, { file, from: dir, all }, name))
+      for (const { written, from } of lineageOf(sources, { file, from: dir, all }, name)) {
+        // Compose would run in the first file's folder, whichever file a path is written in.
+        const shell = { PWD: posix.relative(`/${from}`, `/${dir}`) || '.', ...committed, ...sources.env };
         service.keys = merge(service.keys, inOneForm(filledIn(written, shell, service.unset), from)) as Keys;
+      }
       if (service.keys.build) service.keys.build.context ??= dir;
       services.set(name, service);
     }

@@ -28,6 +28,8 @@ const CREATE_COMMANDS = ['onCreateCommand', 'updateContentCommand', 'postCreateC
 const NEVER_PASSED_ON = ['initializeCommand', 'mounts', 'runArgs', 'privileged', 'capAdd', 'securityOpt'];
 const BEYOND_SETUP =
   /(?:^|[\s;&|(])(sudo|apt(?:-get)?|docker(?:-compose)?|curl|wget|corepack|pre-commit|playwright install|npm (?:i|install) (?:-g|--global))(?=\s)/m;
+/** It may follow a flag, as in `-I/usr/include`, but not a name or a variable. */
+const ABSOLUTE_PATH = /(?<=^|[^\w.})-]|(?:^|\s)-\w)(?:\/[\w.@+-]+)+/g;
 
 /** With `create` off, the create commands are not looked at. */
 export function readDevContainer(sources: Sources, path: string, create = true): DevContainer {
@@ -119,11 +121,14 @@ function readJsonc(sources: Sources, path: string): Json {
 
 /** Rewrites the paths that lie in the folder where the dev container's own tools would put the project. */
 function movedTo(folder: string, workspaceFolder: unknown, text: string): string {
-  return text.replace(/(?<=^|[\s"'=:;])\/[^\s"'=:;]+/g, (path) => {
-    // A folder of one part, such as /app, is as likely to be the path of a URL.
-    const given = /^\/.+\/./.test(`${workspaceFolder}`) && isWithin(`${workspaceFolder}`, path);
-    return path.replace(given ? `${workspaceFolder}` : /^\/workspaces\/[^/]+/, () => folder);
-  });
+  const given = `${workspaceFolder}`.replace(/\/$/, '');
+  // A folder of one part, such as /app, is as likely to be the path of a URL.
+  const isDistinct = /^\/.+\/./.test(given);
+  return text.replace(ABSOLUTE_PATH, (path) =>
+    isDistinct && isWithin(given, path)
+      ? folder + path.slice(given.length)
+      : path.replace(/^\/workspaces\/[^/]+/, WORKSPACE),
+  );
 }
 
 /** Fills in the format's own variables. Those of this machine are never read: they get their default, or nothing. */
