@@ -24,7 +24,8 @@ export async function measureProjects(engine, folders) {
     say(`Changing ${file} in ${cwd}`);
     const flags = ['--promise', 'NEVER GIVEN', `--iterations=${ITERATIONS}`];
     const run = await roundpen('run', '--command', timingAgent(file), ...flags);
-    const warm = printedBy(run, 'warm');
+    // The agent prints no time if the checks fail.
+    const warm = run.stderr.includes('│ warm ') ? printedBy(run, 'warm') : [];
     const checks = checkTimes((await roundpen('logs', '--json')).stdout);
     if (checks.length < ITERATIONS || warm.length < ITERATIONS)
       throw new Failure(`The checks of ${cwd} must pass, and accept a comment:\n${run.stderr.slice(-2000)}`);
