@@ -1,5 +1,6 @@
 import { isContainer, partsOf } from '../checks/ids/index.js';
 import type { CheckResult } from '../checks/types.js';
+import { named } from './compare.js';
 
 const WILDCARD = '…';
 const VARIABLE = /\d+|\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun|Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)\b/g;
@@ -74,7 +75,7 @@ export class UnstableNames {
 
   /** One check's result, with its unstable names replaced. */
   resultIn(results: CheckResult[] | undefined, check: string): CheckResult | undefined {
-    const result = results?.find(({ name }) => name === check);
+    const result = named(results, check);
     return result && this.apply(result);
   }
 

@@ -68,7 +68,7 @@ make_agent_repo() {
 check_out() {
   if [ -n "${4-}" ]; then
     # An earlier run's image of this commit needs nothing, unless there are other branches or tags by now.
-    [ "$4" != "$5" ] || [ "$(cat "$GIT_DIR/checked-out" 2>/dev/null)" != "$1 $2 $3." ] || return 0
+    if [ "$4" = "$5" ] && [ "$(cat "$GIT_DIR/checked-out" 2>/dev/null)" = "$1 $2 $3." ]; then return 0; fi
     [ "$(git rev-parse -q --verify 'HEAD^{tree}' 2>/dev/null)" = "$4" ] || start_over
     receive "$1" "$2"
     # Git reads every file that is as young as its index.
@@ -83,6 +83,7 @@ check_out() {
   fi
   printf %s "$3" >"$GIT_DIR/base-refs"
   make_agent_repo "$1"
+  # The dot keeps the last line ending, which the shell would drop when it reads this back.
   printf %s "$1 $2 $3." >"$GIT_DIR/checked-out"
 }
 

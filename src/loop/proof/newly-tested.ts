@@ -11,7 +11,7 @@ import { measureEdited, type Subject } from './swap.js';
 import { splitChange, undoCode } from './trees.js';
 
 /** The change of iteration `n`, once it has been compared with the base. */
-interface Change {
+interface ComparedChange {
   n: number;
   subject: Subject;
   compared: Compared[];
@@ -25,7 +25,11 @@ interface Change {
  * Counts the tests that fail without the code of the change's own task. The base's code cannot show that for a later
  * task, since a test may fail there, fail to load or never be reached only for want of an earlier task's code.
  */
-export async function countNewlyTested(context: Context, head: Head, change: Change): Promise<number> {
+export async function countNewlyTested(
+  context: Context,
+  head: Head,
+  change: ComparedChange,
+): Promise<number> {
   const { state } = context;
   const start = startOfTask(state, change);
   if (start === state.base) return change.gained;
@@ -41,7 +45,7 @@ export async function countNewlyTested(context: Context, head: Head, change: Cha
 }
 
 /** The commit from which work on the iteration's task began. With no task, the whole run is one change. */
-function startOfTask(state: RunState, { n, subject }: Change): string {
+function startOfTask(state: RunState, { n, subject }: ComparedChange): string {
   const task = state.underWay[n]?.task;
   if (!task) return state.base;
   const kept = keptIterations(state).filter(({ base }) => base === state.base);
@@ -56,7 +60,12 @@ function knownAtHead({ names, checks }: Head, { name, runs: { base } }: Compared
   return { ...result, tests: Object.fromEntries(known) };
 }
 
-async function countFailingAt(context: Context, head: Head, start: string, change: Change): Promise<number> {
+async function countFailingAt(
+  context: Context,
+  head: Head,
+  start: string,
+  change: ComparedChange,
+): Promise<number> {
   const { subject, compared } = change;
   const { loop, tasks } = context.state;
   const checks = visibleChecks(loop, tasks).filter(({ name }) => named(compared, name));

@@ -1,4 +1,4 @@
-import { orUndefined } from '../../../util/errors.js';
+import { parseJson } from '../../../util/json.js';
 
 interface Stage {
   from: string;
@@ -16,7 +16,7 @@ export function stagesOf(dockerfile: string): Stage[] {
   const lines = withoutHeredocs(joined).matchAll(/^[ \t]*(FROM|COPY|ADD)[ \t]+((?:--\S+[ \t]+)*)(.+)/gim);
   const stages: Stage[] = [];
   for (const [, instruction = '', flags = '', rest = ''] of lines) {
-    const listed: unknown = orUndefined(() => JSON.parse(rest));
+    const listed = parseJson(rest);
     const words = Array.isArray(listed)
       ? listed.map(String)
       : (rest.replace(/["']/g, '').match(/\S+/g) ?? []);
